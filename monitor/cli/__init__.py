@@ -1,0 +1,36 @@
+"""The `trustmon` command.
+
+Each module here with an `app` adds its commands, as does each `trustmon.commands` entry point.
+Commands import the heavy packages inside their functions, so that `--help` is quick.
+"""
+
+import sys
+from importlib.metadata import entry_points
+
+import typer
+
+from monitor.cli.discovery import gather_commands
+from monitor.errors import TrustmonError
+
+
+def build_app() -> typer.Typer:
+    """Assemble the built-in commands and those of installed packages."""
+    app = typer.Typer(
+        name="trustmon",
+        help="A streaming trust monitor for live service calls.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    gather_commands(app, __name__, __path__)
+    for entry_point in entry_points(group="trustmon.commands"):
+        app.add_typer(entry_point.load())
+    return app
+
+
+def main() -> None:
+    """Run the command line. A user's mistake ends in one message and exit code 1."""
+    try:
+        build_app()(prog_name="trustmon")
+    except TrustmonError as error:
+        sys.exit(f"trustmon: {error}")

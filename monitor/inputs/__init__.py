@@ -1,0 +1,1 @@
+"""From files, records and telemetry to batches of valid calls."""

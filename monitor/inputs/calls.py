@@ -1,0 +1,65 @@
+"""The valid call: the one form in which input reaches the engine."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+DEFAULT_USER = "default"
+
+CALL = pa.schema(
+    [
+        pa.field("service", pa.string(), nullable=False),
+        pa.field("user", pa.string(), nullable=False),
+        pa.field("time", pa.float64(), nullable=False),
+        pa.field("response_time", pa.float64()),  # null only where `ok` is not true
+        pa.field("ok", pa.bool_()),  # null: the caller's own error, neither good nor bad
+        pa.field("status", pa.int16()),
+        pa.field("throughput", pa.float64()),
+        pa.field("group", pa.string()),
+        pa.field("latitude", pa.float64()),
+        pa.field("longitude", pa.float64()),
+        pa.field("context", pa.map_(pa.string(), pa.string())),  # numbers in decimal notation
+        pa.field("weight", pa.float64()),
+        pa.field("id", pa.string()),
+    ]
+)
+"""The columns of valid calls.
+
+The first five are always there, and the rest only when the input has them. A text column may be
+dictionary-encoded. Valid calls are also valid input, and validating them again changes nothing.
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """Why one row of input was refused."""
+
+    row: int
+    """Its position in the input that was handed over, from 0."""
+    reason: str
+    """One of a few fixed words, fit for a metric's label: `missing_service`."""
+    message: str
+    """What is wrong, for a person."""
+    place: str = ""
+    """Where a person finds it, if the reader knows: `calls.csv line 12`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """The valid calls of some input, in their order, and its refused rows."""
+
+    calls: pa.RecordBatch
+    rejections: list[Rejection] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What became of a batch."""
+
+    accepted: int
+    duplicates: int
+    rejections: list[Rejection]
+
+    @property
+    def rejected(self) -> int:
+        return len(self.rejections)

@@ -1,0 +1,1 @@
+"""Datasets, the replayer, the simulator, evaluations and benchmarks."""
