@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 DEFAULT_USER = "default"
+UNGROUPED = "ungrouped"
 
 CALL = pa.schema(
     [
