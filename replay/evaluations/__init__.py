@@ -1,0 +1,1 @@
+"""Experiments that measure the monitor's accuracy beside its peers."""
