@@ -1,0 +1,1 @@
+"""What runs behind the HTTP server: a backend that takes calls and holds the engines."""

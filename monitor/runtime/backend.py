@@ -1,0 +1,66 @@
+"""What the HTTP server needs from the embedded mode and from a cluster alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from monitor.inputs.calls import Batch, Receipt
+from monitor.state.commits import Header
+
+if TYPE_CHECKING:
+    from monitor.trust_monitor import TrustMonitor
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class ShardHealth:
+    """One shard's latest commit."""
+
+    header: Header
+    stored_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """How the pipeline is doing. Its messages reach clients, so they hold no secrets."""
+
+    dependencies: dict[str, str | None]
+    """For each of `disk`, or `kafka` and `redis`: what is wrong with it, if anything."""
+    shards: Sequence[ShardHealth]
+    lag: int = 0
+    """Input that waits to be learned: calls when embedded, Kafka records in a cluster."""
+    missing: int = 0
+    """Kafka records that retention removed before they were learned."""
+    stale: str | None = None
+    """Why the scores may be out of date, if they may be."""
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the server is not ready. Empty when it is."""
+        return [f"{name}: {problem}" for name, problem in self.dependencies.items() if problem]
+
+
+class Backend(Protocol):
+    """Takes calls durably, and lends out the engines that have learned them."""
+
+    async def start(self) -> None:
+        """Load the state. A dependency that is away is no error: `health` reports it."""
+
+    async def stop(self) -> None:
+        """Finish what was submitted, and let go of everything."""
+
+    async def submit(self, batch: Batch) -> Receipt:
+        """Return once the calls, and the count of rejections, will survive a crash.
+
+        Raises `OverloadedError` when too much is waiting, else `UnavailableError`.
+        """
+
+    async def retire(self, service: str) -> None:
+        """Durably forget a service and end its alerts. Raises as `submit` does."""
+
+    async def read(self, query: Callable[[Sequence["TrustMonitor"]], T]) -> T:
+        """Run a query on each shard's committed state, off the event loop, while none changes."""
+
+    def health(self) -> Health:
+        """Report what is already known, without waiting on anything."""

@@ -1,0 +1,1 @@
+"""The HTTP server: the API, the metrics and the page."""

@@ -1,0 +1,1 @@
+"""Durable state: a snapshot and a log of changes, behind one small store interface."""
