@@ -1,0 +1,126 @@
+"""The embedded mode's store: a SQLite database in a folder."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+from monitor.errors import StateError, UnavailableError
+from monitor.state.store import Entry, FencedError
+
+_LAYOUT = 1
+_PRAGMAS = """
+    PRAGMA page_size = 16384;
+    PRAGMA auto_vacuum = FULL;  -- the file shrinks with the log
+    PRAGMA journal_mode = WAL;  -- a backup can read while the server writes
+    PRAGMA journal_size_limit = 8388608;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = OFF;
+"""
+_TABLES = f"""
+    BEGIN;
+    CREATE TABLE chunks (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, data BLOB NOT NULL);
+    PRAGMA user_version = {_LAYOUT};
+    COMMIT;
+"""
+
+
+class SqliteStore:
+    """A `Store` that one process at a time may claim. Use it from one thread at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._path = folder / "state.db"
+        self._lock: sqlite3.Connection | None = None
+        self._database: sqlite3.Connection | None = None
+
+    def claim(self) -> None:
+        with self._translated_errors():
+            if self._lock is None:
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._lock = self._take_lock()
+            database = self._connect()
+            has_tables = self._has_tables(database)
+            database.executescript(_PRAGMAS if has_tables else _PRAGMAS + _TABLES)
+
+    def read(self, after: str | None = None) -> list[Entry]:
+        rows = []
+        with self._translated_errors():
+            if self._path.exists() and self._has_tables(database := self._connect()):
+                rows = database.execute(
+                    "SELECT entry, data FROM chunks WHERE number >= "
+                    "(SELECT coalesce(max(number), 0) FROM chunks WHERE entry = ?) ORDER BY number",
+                    [after],
+                ).fetchall()
+        if after is not None and not rows:
+            raise LookupError(after)
+        return [
+            Entry(entry, b"".join(data for _, data in chunks))
+            for entry, chunks in groupby(rows, key=lambda row: row[0])
+            if entry != after
+        ]
+
+    def append(self, entry: Entry, after: str) -> None:
+        self._write(entry, after, keep_log=True)
+
+    def replace(self, snapshot: Entry, after: str | None) -> None:
+        self._write(snapshot, after, keep_log=False)
+
+    def close(self) -> None:
+        for connection in filter(None, [self._database, self._lock]):
+            connection.close()
+        self._database = self._lock = None
+
+    def _write(self, entry: Entry, after: str | None, keep_log: bool) -> None:
+        with self._translated_errors(), self._connect() as database:
+            last = database.execute("SELECT entry FROM chunks ORDER BY number DESC").fetchone()
+            if self._lock is None or (last and last[0]) != after:
+                raise FencedError(f"the state in {self._folder} has another writer")
+            if not keep_log:
+                database.execute("DELETE FROM chunks")
+            database.executemany(
+                "INSERT INTO chunks (entry, data) VALUES (?, ?)",
+                ((entry.id, chunk) for chunk in entry.chunks()),
+            )
+
+    def _take_lock(self) -> sqlite3.Connection:
+        # A transaction left open is a portable file lock that ends with the process.
+        lock = sqlite3.connect(self._folder / "lock", timeout=0, check_same_thread=False)
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            lock.close()
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise StateError(
+                f"another trustmon is using the state in {self._folder}: "
+                "stop it, or choose another folder with --state"
+            ) from None
+        return lock
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._database is None:
+            self._database = sqlite3.connect(self._path, check_same_thread=False)
+        return self._database
+
+    def _has_tables(self, database: sqlite3.Connection) -> bool:
+        (layout,) = database.execute("PRAGMA user_version").fetchone()
+        if layout > _LAYOUT:
+            raise StateError(f"{self._path} was written by a newer trustmon: upgrade trustmon")
+        return layout > 0
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            raise UnavailableError(
+                f"cannot use the state in {self._folder} ({error}): "
+                "check the folder's free space and permissions"
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise StateError(
+                f"{self._path} is damaged ({error}): restore it with `trustmon state import`"
+            ) from error
