@@ -1,0 +1,1 @@
+"""Published measurements, as arrays and as streams of calls."""
