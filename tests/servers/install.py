@@ -1,0 +1,136 @@
+"""Get the missing programs, into a cache of the user's where that is possible."""
+
+import fcntl
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+
+from tests.servers.programs import CACHE, LAUNCHERS, advice, find
+
+POM = Path(__file__).with_name("pom.xml")
+# A package index of our own needs no root.
+APT = ["apt-get", "-qq", "-o", f"Dir::State::Lists={CACHE}/apt", "-o", f"Dir::Cache={CACHE}/apt"]
+
+
+def run(*command, **options):
+    command = list(map(str, command))
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+
+
+def write_launcher(program, *command):
+    LAUNCHERS.mkdir(exist_ok=True)
+    launcher = LAUNCHERS / program
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
+    launcher.chmod(0o755)
+
+
+def from_maven(program):
+    """Kafka's launcher is `java` with the broker on its class path."""
+    jars = CACHE / "kafka"
+    run("mvn", "-B", "-q", "-f", POM, "dependency:copy-dependencies", f"-DoutputDirectory={jars}")
+    write_launcher(program, "java", "-cp", jars / "*")
+
+
+def from_conda(program, package=None):
+    prefix = CACHE / "conda" / (package or program)
+    channel = ["--override-channels", "-c", "conda-forge"]
+    if not prefix.exists():
+        run("micromamba", "create", "-y", "-q", "-p", prefix, *channel, prefix.name)
+    write_launcher(program, prefix / "bin" / program)
+
+
+@cache
+def update_apt():
+    for folder in ("partial", "archives/partial"):
+        (CACHE / "apt" / folder).mkdir(parents=True, exist_ok=True)
+    run(*APT, "update")
+
+
+def unpack_debian(program, package, path):
+    """Unpack a daemon and its missing libraries. Not being installed, it becomes no service."""
+    update_apt()
+    root = CACHE / "debian"
+    if not (root / path).exists():
+        plan = run(*APT, "--simulate", "--no-install-recommends", "install", package)
+        needed = {line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")}
+        with tempfile.TemporaryDirectory() as downloads:
+            run(*APT, "download", package, *needed, cwd=downloads)
+            for archive in Path(downloads).glob("*.deb"):
+                run("dpkg-deb", "--extract", archive, root)
+    libraries = os.pathsep.join(map(str, root.glob("usr/lib/*-linux-*")))
+    write_launcher(program, "env", f"LD_LIBRARY_PATH={libraries}", root / path)
+
+
+def unpack_alertmanager(program):
+    """Debian's build reads its templates from one fixed folder, which only root can write."""
+    templates = "usr/share/prometheus/alertmanager"
+    Path("/", templates).mkdir(parents=True, exist_ok=True)
+    unpack_debian(program, "prometheus-alertmanager", "usr/bin/prometheus-alertmanager")
+    shutil.copytree(CACHE / "debian" / templates, Path("/", templates), dirs_exist_ok=True)
+
+
+def install_debian(program):
+    """Install a program that only works from its usual place. This needs root."""
+    if os.geteuid() != 0:
+        raise PermissionError(f"only root can run `apt-get install {program}`")
+    update_apt()
+    with ExitStack() as cleanup:
+        policy = Path("/usr/sbin/policy-rc.d")  # exit code 101: packages may start no service
+        if not policy.exists():
+            policy.write_text("#!/bin/sh\nexit 101\n")
+            cleanup.callback(policy.unlink)
+            policy.chmod(0o755)
+        quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        run(*APT, "-y", "--no-install-recommends", "install", program, env=quiet)
+
+
+def debian_daemon(package, path):
+    return partial(unpack_debian, package=package, path=path)
+
+
+WAYS = {
+    "kafka": [from_maven],
+    "redis-server": [debian_daemon("redis-server", "usr/bin/redis-server"), from_conda],
+    "prometheus": [debian_daemon("prometheus", "usr/bin/prometheus"), from_conda],
+    "promtool": [
+        debian_daemon("prometheus", "usr/bin/promtool"),
+        partial(from_conda, package="prometheus"),
+    ],
+    "alertmanager": [unpack_alertmanager],
+    "nginx": [debian_daemon("nginx", "usr/sbin/nginx"), from_conda],
+    "chromium": [install_debian],
+    "weka": [install_debian],
+    "docker-compose": [from_conda, install_debian],
+    "openssl": [install_debian],
+}
+
+
+def install(programs=WAYS):
+    """Get each program that is missing, and say which ones could not be had."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for program in programs:
+            if not find(program):
+                print(f"getting {program}", flush=True)
+                get(program)
+
+
+def get(program):
+    failures = []
+    for way in WAYS[program]:
+        try:
+            way(program)
+        except subprocess.CalledProcessError as error:
+            failures.append((error.stderr or error.stdout).strip()[-500:])
+        except OSError as error:
+            failures.append(str(error))
+        else:
+            return
+    print(advice(program), *failures, sep="\n  ", file=sys.stderr)

@@ -1,0 +1,69 @@
+"""One Apache Kafka broker in KRaft mode."""
+
+import subprocess
+import uuid
+
+from tests.servers.process import HOST, Server, free_port
+from tests.servers.programs import require
+
+LIGHT_JVM = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+LOGIN = "org.apache.kafka.common.security.{} required {};"
+
+
+class Kafka(Server):
+    """Listens at `address`; with `security`, also at `secure_address`, for SASL over TLS."""
+
+    def __init__(self, directory, port=None, security=None):
+        super().__init__(directory, port)
+        self.security = security
+        self.secure_address = f"{HOST}:{free_port()}"
+        self._controller = f"{HOST}:{free_port()}"
+
+    def command(self):
+        java = [require("kafka"), *LIGHT_JVM]
+        config = self.directory / "server.properties"
+        config.write_text("".join(f"{key}={value}\n" for key, value in self._settings().items()))
+        if not (self.directory / "data").exists():
+            storage = ["kafka.tools.StorageTool", "format", "-c", config, "-t", uuid.uuid4().hex]
+            if self.security:
+                user = f"name={self.security.username},password={self.security.password}"
+                storage += ["--add-scram", f"SCRAM-SHA-512=[{user}]"]
+            subprocess.run([*java, *storage], check=True, capture_output=True)
+        return [*java, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "kafka.Kafka", config]
+
+    def _settings(self):
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{self._controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{self._controller}",
+            "log.dirs": self.directory / "data",
+            "auto.create.topics.enable": "false",  # as on most real clusters
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            "broker.heartbeat.interval.ms": 1000,
+            "broker.session.timeout.ms": 4000,  # a killed broker is let back in after this
+            "log.cleaner.dedupe.buffer.size": 8 << 20,
+            "log.cleaner.backoff.ms": 1000,
+            "num.network.threads": 1,
+            "num.io.threads": 2,
+        }
+        if security := self.security:
+            identity = self.directory / "identity.pem"
+            identity.write_text(security.key.read_text() + security.certificate.read_text())
+            user = f'user_{security.username}="{security.password}"'
+            listener = "listener.name.sasl_ssl.{}.sasl.jaas.config"
+            settings["listeners"] += f",SASL_SSL://{self.secure_address}"
+            settings |= {
+                "ssl.keystore.type": "PEM",
+                "ssl.keystore.location": identity,
+                "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+                listener.format("plain"): LOGIN.format("plain.PlainLoginModule", user),
+                listener.format("scram-sha-512"): LOGIN.format("scram.ScramLoginModule", ""),
+            }
+        return settings
