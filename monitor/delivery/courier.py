@@ -1,0 +1,91 @@
+"""Carry a shard's committed alerts to the webhook, at least once and in order."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import aiohttp
+
+from monitor.delivery.pace import Pace
+from monitor.delivery.webhook import deliver, notice
+from monitor.errors import UnavailableError
+from monitor.settings.alerts import AlertsSettings
+
+if TYPE_CHECKING:
+    from monitor.trust_monitor import TrustMonitor
+
+NEWS = 900.0
+"""An incident that ended more seconds ago than this, when the engine finds it, is history."""
+PARCEL = 100
+"""The most notices in memory. The rest wait in the outbox."""
+
+log = logging.getLogger(__name__)
+
+
+class Courier:
+    """The delivery task of one shard.
+
+    The shard's owner runs `run` as a task. Before each commit, and about once a second while
+    idle, it calls `collect`; once that commit is durable, `release`. So no one hears of an alert
+    that a crash could undo, and neither call waits for the receiver.
+    """
+
+    def __init__(self, settings: AlertsSettings, clock: Callable[[], float] = time.time) -> None:
+        self.sent = 0
+        self.failures = 0
+        self._settings = settings
+        self._clock = clock
+        self._pace = Pace()
+        self._collected: list[dict[str, Any]] = []
+        self._released: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+        self._settled: deque[dict[str, Any]] = deque()
+        self._underway = 0
+
+    def collect(self, monitor: "TrustMonitor", heard: float | None = None) -> bool:
+        """Exchange receipts for notices, and say whether that left anything to commit.
+
+        `heard` is the wall-clock time at which a call last reached any shard. Only one shard's
+        courier is given it, so that a stream that stops is one alert.
+        """
+        outbox, now = monitor.outbox, self._clock()
+        changed = heard is not None and outbox.watch_stream(heard, now)
+        if not self._settings.webhook:
+            return changed
+        while self._settled:
+            body = self._settled.popleft()
+            outbox.settle(body["alert"]["id"], body["status"])
+            self._underway -= 1
+            changed = True
+        present = outbox.time if self._pace.is_live(outbox.time, now) else now
+        changed |= outbox.admit(since=present - NEWS)
+        if not self._underway:
+            self._collected = [notice(alert, status) for alert, status in outbox.due(PARCEL)]
+            self._underway = len(self._collected)
+        return changed or bool(self._collected)
+
+    def release(self) -> None:
+        """Let what was collected go out. Call it on the event loop."""
+        for body in self._collected:
+            self._released.put_nowait(body)
+        self._collected = []
+
+    async def run(self) -> None:
+        """Deliver until cancelled."""
+        if not self._settings.webhook:
+            return
+        url = self._settings.webhook.get_secret_value()
+        async with aiohttp.ClientSession(trust_env=True) as session:
+            while True:
+                body = await self._released.get()
+                try:
+                    await deliver(session, url, body, on_failure=self._count_failure)
+                    self.sent += 1
+                except UnavailableError as error:
+                    log.error("notice %s was given up: %s", body["id"], error)
+                self._settled.append(body)
+
+    def _count_failure(self) -> None:
+        self.failures += 1
