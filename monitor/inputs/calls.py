@@ -6,6 +6,8 @@ import pyarrow as pa
 
 DEFAULT_USER = "default"
 UNGROUPED = "ungrouped"
+MAX_NAME_BYTES = 512
+MAX_CONTEXT_KEYS = 32
 
 CALL = pa.schema(
     [
@@ -51,6 +53,8 @@ class Batch:
 
     calls: pa.RecordBatch
     rejections: list[Rejection] = field(default_factory=list)
+    warnings: tuple[str, ...] = ()
+    """Doubts about calls that were accepted, to pass on to their sender."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,244 @@
+"""From any kind of table to typed columns, so that a wrong value costs only its own row."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from math import inf, isfinite, nan
+from numbers import Real
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.errors import InputError
+from monitor.inputs.units import PER_SECOND
+
+Column = pa.Array | list[Any]
+
+WRONG = -inf
+"""Stands for a value that is not a number, and so fails every range check. NaN is a missing one."""
+
+_NONE = type(None)
+_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "ok"], 1.0) | dict.fromkeys(
+    ["false", "f", "no", "n", "0", "0.0"], 0.0
+)
+
+
+def as_columns(data: Any, wanted: Callable[[str], bool]) -> tuple[dict[str, Column], int]:
+    """Return the wanted columns of a table, and its number of rows."""
+    if isinstance(data, pa.RecordBatch | pa.Table):
+        pairs = zip(data.schema.names, data.columns, strict=True)
+        return {name: _column(values) for name, values in pairs if wanted(name)}, len(data)
+    if isinstance(data, list | tuple) and set(map(type, data)) <= {dict}:
+        names = sorted(filter(wanted, map(str, set().union(*data))))
+        return {name: [row.get(name) for row in data] for name in names}, len(data)
+    if not hasattr(data, "items"):
+        if hasattr(data, "__arrow_c_stream__"):
+            return as_columns(pa.table(data), wanted)
+        raise InputError("calls must be an Arrow table, a DataFrame, or dicts of columns or rows")
+    given = {str(name): values for name, values in data.items()}
+    lengths = {name: len(values) for name, values in given.items() if not _is_scalar(values)}
+    if len(set(lengths.values())) > 1:
+        raise InputError(f"the columns differ in length: {lengths}")
+    rows = max(lengths.values(), default=1 if given else 0)
+    return {
+        name: _column(values) if name in lengths else [values] * rows
+        for name, values in given.items()
+        if wanted(name)
+    }, rows
+
+
+def _is_scalar(value: Any) -> bool:
+    if isinstance(value, Sequence | pa.Array | pa.ChunkedArray):
+        return isinstance(value, str | bytes)
+    return not getattr(value, "ndim", 0)
+
+
+def _column(values: Any) -> Column:
+    if isinstance(values, pa.Array | list):
+        return values
+    if isinstance(values, pa.ChunkedArray):
+        return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    is_pandas = hasattr(values, "isna")
+    if getattr(values, "dtype", object) != object:  # noqa: E721
+        try:
+            return _column(pa.array(values, from_pandas=is_pandas))
+        except (pa.ArrowException, UnicodeError):
+            pass
+    return list(values.astype(object).where(values.notna(), None) if is_pandas else values)
+
+
+def value_at(column: Column, row: int) -> Any:
+    """Return one value as it was given."""
+    if isinstance(column, list):
+        return column[row]
+    return str(column[row].value) if pa.types.is_timestamp(column.type) else column[row].as_py()
+
+
+def numbers(column: Column) -> np.ndarray:
+    """Read numbers, or durations as seconds."""
+    if isinstance(column, list):
+        if set(map(type, column)) <= {float, int, _NONE}:
+            try:
+                return np.array(column, np.float64)
+            except OverflowError:
+                pass
+        return _each(column, _number)
+    kind = column.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return column.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
+    if pa.types.is_duration(kind):
+        return numbers(column.view(pa.int64())) / PER_SECOND[kind.unit]
+    if pa.types.is_string(kind) and (parsed := _cast(column, pa.float64())) is not None:
+        return numbers(parsed)
+    return _each(column, _number)
+
+
+def instants(column: Column) -> np.ndarray:
+    """Read Unix seconds, timestamps or RFC 3339. With no zone, a time is in UTC."""
+    if isinstance(column, list):
+        kinds = set(map(type, column))
+        if kinds <= {float, int}:
+            return _nan_is_wrong(numbers(column))
+        if kinds == {str} and "".join(column).isascii():
+            return instants(pa.array(column, pa.string()))
+        return _each(column, _instant)
+    kind = column.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        if not column.null_count:
+            return _nan_is_wrong(numbers(column))
+        return np.where(np.asarray(column.is_null()), nan, _nan_is_wrong(numbers(column)))
+    if pa.types.is_timestamp(kind):
+        ticks = column.view(pa.int64())
+        if kind.unit == "ns":  # to microseconds, as Python's own parser gives them
+            return numbers(pc.divide(ticks, 1000)) / 1e6
+        return numbers(ticks) / PER_SECOND[kind.unit]
+    if pa.types.is_string(kind):
+        for target in pa.timestamp("ns", "UTC"), pa.timestamp("ns"), pa.float64():
+            if (parsed := _cast(column, target)) is not None:
+                return instants(parsed)
+    return _each(column, _instant)
+
+
+def truths(column: Column) -> np.ndarray:
+    """Read true as 1 and false as 0."""
+    if isinstance(column, list):
+        if set(map(type, column)) <= {bool, _NONE}:
+            return np.array(column, np.float64)
+    elif pa.types.is_boolean(column.type):
+        return numbers(column.cast(pa.int8()))
+    return _each(column, _truth)
+
+
+def texts(column: Column) -> tuple[pa.Array, np.ndarray | None]:
+    """Read names, which may stay dictionary-encoded, and mark the values that cannot be names."""
+    if isinstance(column, list):
+        if set(map(type, column)) <= {str, _NONE}:
+            try:
+                return pa.array(column, pa.string()), None
+            except UnicodeError:
+                pass
+        names = [text(value) for value in column]
+        wrong = [name is None and not _is_missing(v) for name, v in zip(names, column, strict=True)]
+        return pa.array(names, pa.string()), np.array(wrong, bool)
+    kind = column.type
+    if pa.types.is_string(kind):
+        return column, None
+    if pa.types.is_dictionary(kind):
+        if pa.types.is_string(kind.value_type) and not column.dictionary.null_count:
+            if kind.index_type != pa.int32():
+                column = column.cast(pa.dictionary(pa.int32(), pa.string()))
+            return column, None
+        return texts(column.dictionary_decode())
+    if pa.types.is_integer(kind):
+        encoded = column.dictionary_encode()
+        names = encoded.dictionary.cast(pa.string())
+        return pa.DictionaryArray.from_arrays(encoded.indices, names, safe=False), None
+    if pa.types.is_large_string(kind) or pa.types.is_string_view(kind) or pa.types.is_null(kind):
+        return column.cast(pa.string()), None
+    return texts(column.to_pylist())
+
+
+def text(value: Any) -> str | None:
+    """Return a name or a number as text, and None for anything else."""
+    try:
+        if isinstance(value, str):
+            return value.encode().decode()  # refuses half a surrogate pair
+        if isinstance(value, bytes):
+            return value.decode()
+        if isinstance(value, int | np.integer | Decimal) and not isinstance(value, bool):
+            return str(value)
+    except ValueError:
+        return None
+    if isinstance(value, float | np.floating) and isfinite(value):
+        return str(value).removesuffix(".0")
+    return str(value) if isinstance(value, UUID) else None
+
+
+def byte_lengths(names: pa.Array) -> np.ndarray:
+    """Return the size of each plain string, straight from Arrow's offsets."""
+    if not len(names):
+        return np.empty(0, np.int32)
+    offsets = np.frombuffer(names.buffers()[1], np.int32, len(names) + 1, 4 * names.offset)
+    return offsets[1:] - offsets[:-1]
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def _nan_is_wrong(values: np.ndarray) -> np.ndarray:
+    missing = np.isnan(values)
+    return np.where(missing, WRONG, values) if missing.any() else values
+
+
+def _cast(column: pa.Array, target: pa.DataType) -> pa.Array | None:
+    try:
+        column[:1].cast(target)  # a cast does not stop at its first error
+        return column.cast(target)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
+    """Read values one at a time: the way for a column of mixed or unusual types."""
+
+    def guarded(value: Any) -> float:
+        if isinstance(value, str):
+            value = value.strip() or None
+        try:
+            return nan if value is None else read(value)
+        except (ValueError, TypeError, KeyError, OverflowError):
+            return WRONG
+
+    if isinstance(column, list):
+        return np.fromiter(map(guarded, column), np.float64, len(column))
+    if pa.types.is_string(column.type):
+        column = column.dictionary_encode()
+    if pa.types.is_dictionary(column.type):
+        distinct = np.append(_each(column.dictionary.to_pylist(), read), nan)
+        return distinct[column.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
+    return _each(column.to_pylist(), read)
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, str):
+        return float(value) if value.isascii() and "_" not in value else WRONG
+    return float(value) if isinstance(value, Real | Decimal) and type(value) is not bool else WRONG
+
+
+def _instant(value: Any) -> float:
+    if isinstance(value, str) and (":" in value or value.count("-") == 2):
+        value = datetime.fromisoformat(value.upper())
+    if isinstance(value, datetime):
+        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    seconds = _number(value)
+    return seconds if seconds == seconds else WRONG
+
+
+def _truth(value: Any) -> float:
+    return nan if _is_missing(value) else _TRUTH[str(value).lower()]

@@ -1,0 +1,32 @@
+"""Field names that state their unit, and the signs of a mistaken one."""
+
+import numpy as np
+import pyarrow as pa
+
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def _with_units(*stems: str) -> dict[str, float]:
+    return {f"{stem}_{unit}": count for stem in stems for unit, count in PER_SECOND.items()}
+
+
+SPELLINGS = {
+    "time": {"time": 1.0, "timestamp": 1.0} | _with_units("time", "timestamp"),
+    "response_time": {"response_time": 1.0} | _with_units("response_time", "duration", "latency"),
+}
+"""The names of each field, by precedence, and how many of their units make a second."""
+
+
+def looks_like_milliseconds(seconds: np.ndarray, ok: pa.Array) -> bool:
+    """Tell whether most successes took over a minute, or many took whole numbers from 5 up.
+
+    Failures are left out, since a timeout is both long and round.
+    """
+    if np.count_nonzero(seconds >= 5) * 2 <= ok.true_count:
+        return False
+    successes = seconds[np.asarray(ok.fill_null(False)) & ~np.isnan(seconds)]
+    if not len(successes):
+        return False
+    typical = np.median(successes)
+    whole = len(np.unique(successes)) >= 3 and not (successes % 1).any()
+    return bool(typical > 60 or (typical >= 5 and whole))

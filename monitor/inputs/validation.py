@@ -1,0 +1,255 @@
+"""The one path from input to valid calls. It works on columns, and rejects row by row."""
+
+import reprlib
+from collections.abc import Callable
+from functools import lru_cache
+from math import nan
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.inputs import context
+from monitor.inputs.calls import (
+    CALL,
+    DEFAULT_USER,
+    MAX_CONTEXT_KEYS,
+    MAX_NAME_BYTES,
+    Batch,
+    Rejection,
+)
+from monitor.inputs.columns import (
+    Column,
+    as_columns,
+    byte_lengths,
+    instants,
+    numbers,
+    texts,
+    truths,
+    value_at,
+)
+from monitor.inputs.units import SPELLINGS, looks_like_milliseconds
+from monitor.settings.inputs import InputsSettings
+
+FIELDS = frozenset([*CALL.names, "bytes", *SPELLINGS["time"], *SPELLINGS["response_time"]])
+
+LAST_TIME = 1e10
+"""Unix seconds in the year 2286. Milliseconds pass it in April 1970."""
+
+MAX_WEIGHT = 1e6
+_MAX_SIZE = 1e15
+_IN_MILLISECONDS = (
+    "response_time is in seconds, but these look like milliseconds; "
+    "name the field response_time_ms, or response_time_s if they are seconds"
+)
+
+
+def is_field(name: str) -> bool:
+    """Tell whether a column of this name is read. All others are ignored."""
+    return name in FIELDS or name.startswith(context.PREFIX)
+
+
+def validate(data: Any, settings: InputsSettings, arrival: float | np.ndarray) -> Batch:
+    """Turn an Arrow table, a DataFrame, a dict of columns or a list of dicts into valid calls.
+
+    `arrival`, one time for all rows or one for each, fills missing times and bounds future ones.
+    """
+    rows = _Rows(*as_columns(data, is_field))
+    calls = {"service": rows.names("service"), "user": rows.names("user")}
+    if calls["service"].null_count:
+        rows.reject(np.asarray(calls["service"].is_null()), "missing_service", "service is missing")
+    if calls["user"].null_count:
+        calls["user"] = _with_default(calls["user"], DEFAULT_USER)
+
+    time = rows.seconds("time", instants, LAST_TIME, "Unix seconds or RFC 3339")
+    calls["time"] = _floats(np.fmin(time, arrival))
+    longest = settings.max_response_time
+    seconds = rows.seconds("response_time", numbers, longest, f"from 0 to {longest:g} seconds")
+    calls["response_time"] = _floats(seconds)
+    calls |= _outcome(rows, settings)
+    if calls["response_time"].null_count:
+        succeeded = np.asarray(calls["ok"].fill_null(False))
+        rows.reject(
+            succeeded & np.isnan(seconds),
+            "missing_response_time",
+            "response_time is missing or NaN, and the call did not fail",
+        )
+    calls |= _optional(rows, seconds)
+
+    valid = pa.RecordBatch.from_arrays(list(calls.values()), list(calls))
+    doubtful = "response_time" in rows.columns and looks_like_milliseconds(seconds, calls["ok"])
+    return Batch(
+        valid.filter(rows.kept()) if rows.rejections else valid,
+        [rows.rejections[row] for row in sorted(rows.rejections)],
+        (_IN_MILLISECONDS,) if doubtful else (),
+    )
+
+
+class _Rows:
+    """The columns under inspection, and the first fault of each row."""
+
+    def __init__(self, columns: dict[str, Column], count: int) -> None:
+        self.columns = columns
+        self.count = count
+        self.rejections: dict[int, Rejection] = {}
+
+    def reject(self, wrong: np.ndarray, reason: str, message: str, shown: str = "") -> None:
+        """Refuse the marked rows. The message ends with their value in the column `shown`."""
+        for row in np.flatnonzero(wrong).tolist():
+            if row not in self.rejections:
+                value = f", not {_quote(value_at(self.columns[shown], row))}" if shown else ""
+                self.rejections[row] = Rejection(row, reason, message + value)
+
+    def kept(self) -> np.ndarray:
+        kept = np.ones(self.count, bool)
+        kept[list(self.rejections)] = False
+        return kept
+
+    def names(self, field: str) -> pa.Array:
+        """Read a column of names, in which an empty one is missing."""
+        if field not in self.columns:
+            return pa.nulls(self.count, pa.string())
+        names, wrong = texts(self.columns[field])
+        if wrong is not None:
+            self.reject(wrong, f"bad_{field}", f"{field} must be text", field)
+        encoded = isinstance(names, pa.DictionaryArray)
+        sizes = byte_lengths(names.dictionary if encoded else names)
+        if sizes.min(initial=1) > 0 and sizes.max(initial=0) <= MAX_NAME_BYTES:
+            return names
+        names = names.cast(pa.string())
+        sizes = pc.binary_length(names).fill_null(0).to_numpy()
+        self.reject(
+            sizes > MAX_NAME_BYTES, "name_too_long", f"{field} is over {MAX_NAME_BYTES} bytes long"
+        )
+        return pc.if_else(sizes > 0, names, None)
+
+    def between(self, field: str, low: float, high: float) -> np.ndarray:
+        """Read a column of numbers within a range."""
+        if field not in self.columns:
+            return np.full(self.count, nan)
+        values = numbers(self.columns[field])
+        wrong = (values < low) | (values > high)
+        if not wrong.any():
+            return values
+        self.reject(wrong, f"bad_{field}", f"{field} must be from {low:g} to {high:g}", field)
+        return np.where(wrong, nan, values)
+
+    def seconds(
+        self, field: str, read: Callable[[Column], np.ndarray], most: float, expected: str
+    ) -> np.ndarray:
+        """Read a field from the first of its spellings that each row has, in seconds."""
+        merged = None
+        for name, per_second in SPELLINGS[field].items():
+            if name not in self.columns:
+                continue
+            column = self.columns[name]
+            values = read(column)
+            if per_second != 1 and not _has_own_unit(column):
+                values = values / per_second
+            wrong = (values < 0) | (values > most)
+            if merged is not None:
+                wrong &= np.isnan(merged)
+            if wrong.any():
+                message = f"{field} must be {expected} (milliseconds go in {field}_ms)"
+                self.reject(wrong, f"bad_{field}", message, name)
+                values = np.where(wrong, nan, values)
+            merged = values if merged is None else np.where(np.isnan(merged), values, merged)
+        return np.full(self.count, nan) if merged is None else merged
+
+
+def _outcome(rows: _Rows, settings: InputsSettings) -> dict[str, pa.Array]:
+    """Settle `ok`: as given, else by `status`, else true."""
+    given = rows.columns.get("ok")
+    settled = isinstance(given, pa.BooleanArray) and not given.null_count
+    ok, columns = np.ones(rows.count), {}
+    if "status" in rows.columns:
+        status = rows.between("status", 0, 599)
+        missing = np.isnan(status)
+        codes = np.where(missing, 600, status).astype(np.int16)
+        wrong = ~missing & ((codes != status) | ((codes > 0) & (codes < 100)))
+        rows.reject(wrong, "bad_status", "status must be an HTTP status or 0", "status")
+        columns["status"] = pa.array(codes, mask=missing if missing.any() else None)
+        ok = _outcomes(settings.failure_statuses, settings.success_statuses)[codes]
+    if settled:
+        return {"ok": given, **columns}
+    if given is not None:
+        stated = truths(given)
+        rows.reject(stated < 0, "bad_ok", "ok must be true or false", "ok")
+        ok = np.where(np.isnan(stated), ok, stated)
+    neither = np.isnan(ok)
+    return {"ok": pa.array(ok > 0, mask=neither if neither.any() else None), **columns}
+
+
+@lru_cache(maxsize=16)
+def _outcomes(failures: tuple[int | str, ...], successes: tuple[int | str, ...]) -> np.ndarray:
+    """Tabulate each status as 1, 0 or NaN for neither. The last entry stands for no status."""
+    table = np.ones(601)
+    table[400:500] = nan
+    rules = [(status, 0.0) for status in failures] + [(status, 1.0) for status in successes]
+    for status, outcome in sorted(rules, key=lambda rule: isinstance(rule[0], int)):
+        if isinstance(status, int):
+            table[status] = outcome
+        else:
+            table[int(status[0]) * 100 :][:100] = outcome
+    return table
+
+
+def _optional(rows: _Rows, seconds: np.ndarray) -> dict[str, pa.Array]:
+    given, calls = rows.columns, {}
+    if "throughput" in given or "bytes" in given:
+        throughput = rows.between("throughput", 0, _MAX_SIZE)
+        if "bytes" in given:
+            kilobits = rows.between("bytes", 0, _MAX_SIZE) / 125
+            derived = np.minimum(kilobits / np.where(seconds > 1e-9, seconds, nan), _MAX_SIZE)
+            # An empty response says nothing about the speed of the line.
+            throughput = np.where(np.isnan(throughput) & (kilobits > 0), derived, throughput)
+        calls["throughput"] = _floats(throughput)
+    if "group" in given:
+        calls["group"] = rows.names("group")
+    if "latitude" in given or "longitude" in given:
+        latitude, longitude = (
+            rows.between("latitude", -90, 90),
+            rows.between("longitude", -180, 180),
+        )
+        if (half := np.isnan(latitude) != np.isnan(longitude)).any():
+            latitude, longitude = np.where(half, nan, latitude), np.where(half, nan, longitude)
+        calls["latitude"], calls["longitude"] = _floats(latitude), _floats(longitude)
+    if any(name.startswith("context") for name in given):
+        calls["context"], wrong = context.contexts(given)
+        rows.reject(
+            wrong,
+            "bad_context",
+            f"context must map at most {MAX_CONTEXT_KEYS} names to numbers or labels, "
+            f"each of at most {MAX_NAME_BYTES} bytes",
+        )
+    if "weight" in given:
+        calls["weight"] = _floats(rows.between("weight", 1 / MAX_WEIGHT, MAX_WEIGHT))
+    if "id" in given:
+        calls["id"] = rows.names("id")
+    return calls
+
+
+def _with_default(names: pa.Array, default: str) -> pa.Array:
+    if names.null_count == len(names):
+        return pa.DictionaryArray.from_arrays(np.zeros(len(names), np.int32), [default], safe=False)
+    return names.cast(pa.string()).fill_null(default)
+
+
+def _floats(values: np.ndarray) -> pa.Array:
+    """Wrap numbers without a copy, with NaN as null."""
+    missing = np.isnan(values)
+    validity = pa.py_buffer(np.packbits(~missing, bitorder="little")) if missing.any() else None
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.float64(), len(values), buffers)
+
+
+def _has_own_unit(column: Column) -> bool:
+    return isinstance(column, pa.TimestampArray | pa.DurationArray)
+
+
+def _quote(value: Any) -> str:
+    try:
+        return reprlib.repr(value)
+    except ValueError:  # an integer of thousands of digits
+        return "a huge number"
