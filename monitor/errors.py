@@ -17,6 +17,10 @@ class TooLargeError(InputError):
     """An input is past a stated limit."""
 
 
+class NotFoundError(InputError):
+    """A query names something that the monitor does not know."""
+
+
 class StateError(TrustmonError):
     """Stored state cannot be used, and was left untouched."""
 

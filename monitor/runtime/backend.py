@@ -1,7 +1,7 @@
 """What the HTTP server needs from the embedded mode and from a cluster alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from monitor.inputs.calls import Batch, Receipt
@@ -34,6 +34,8 @@ class Health:
     """Kafka records that retention removed before they were learned."""
     stale: str | None = None
     """Why the scores may be out of date, if they may be."""
+    deliveries: dict[str, int] = field(default_factory=dict)
+    """This process's webhook posts, by outcome."""
 
     @property
     def problems(self) -> list[str]:
@@ -57,7 +59,7 @@ class Backend(Protocol):
         """
 
     async def retire(self, service: str) -> None:
-        """Durably forget a service and end its alerts. Raises as `submit` does."""
+        """Durably end a service's alerts, and stop offering it. Raises as `submit` does."""
 
     async def read(self, query: Callable[[Sequence["TrustMonitor"]], T]) -> T:
         """Run a query on each shard's committed state, off the event loop, while none changes."""

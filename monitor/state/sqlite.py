@@ -122,5 +122,6 @@ class SqliteStore:
             ) from error
         except sqlite3.DatabaseError as error:
             raise StateError(
-                f"{self._path} is damaged ({error}): restore it with `trustmon state import`"
+                f"{self._path} is damaged ({error}): move it away, "
+                "and restore a backup with `trustmon state import`"
             ) from error
