@@ -1,0 +1,125 @@
+"""Service: one service's trust, and what lies behind it."""
+
+from grafana_foundation_sdk.builders import timeseries
+from grafana_foundation_sdk.builders.dashboard import Dashboard
+
+from grafana.generator import queries as q
+from grafana.generator import styles
+from grafana.generator.frame import frame, one_of
+from grafana.generator.panels import Column, chart, listing, number, properties
+
+THIS = 'service="$service"'
+ALERTS = (q.SERVICE_ALERTS, 'subject="$service"')
+CALLS = q.rate("service_calls_total", THIS)
+
+
+def build() -> Dashboard:
+    its_group = q.value("service_rank", THIS, by="group")
+    rivals = (
+        f"bottomk(5, {q.value('service_rank', by='service, group')} and on (group) {its_group})"
+    )
+    panels = [
+        number(
+            "Trust",
+            "The chance that the next call is good: successful, and within the objective.",
+            q.value("service_trust", THIS),
+            styles.TRUST,
+        ),
+        number("Rank", "Its place in its group.", q.value("service_rank", THIS), styles.COUNT),
+        number("Alerts", "Its firing alerts.", q.count(q.firing(*ALERTS)), styles.PROBLEMS),
+        number(
+            "Objective",
+            "The response time within which a call is good.",
+            q.value("service_objective_seconds", THIS),
+            styles.SECONDS,
+        ),
+        number("Calls", "Calls reported a second.", CALLS, styles.CALL_RATE),
+        number(
+            "Dissenting callers",
+            "Callers whose own view of the service is far from the shared one.",
+            q.value("service_dissenting_callers", THIS),
+            styles.WARNINGS,
+        ),
+        _trust(),
+        listing(
+            "Best of its group",
+            'The first five places. Services in "ungrouped" cannot stand in for each other.',
+            {"service": "Service", "group": "Group"},
+            {
+                "Rank": Column(rivals, styles.COUNT),
+                "Trust": Column(
+                    f"{q.value('service_trust', by='service, group')} and {rivals}", styles.TRUST
+                ),
+            },
+            sort=["Rank"],
+            width=8,
+        ),
+        _response_time(),
+        chart(
+            "Failures and throttling",
+            "Shares of all calls. Throttled calls are those answered with 429.",
+            {
+                "Failed": q.ratio(q.rate("service_failures_total", THIS), CALLS),
+                "Throttled": q.ratio(q.rate("service_throttled_total", THIS), CALLS),
+            },
+            styles.BAD_SHARE,
+        ).axis_soft_max(0.05),
+        chart(
+            "Callers with the worst view",
+            "Personal trust. If all lines fall, the service is at fault; if one does, look at "
+            "that caller. A large fleet exports only the views furthest from the shared one.",
+            {"{{user}}": q.lowest("pair_trust", THIS, by="user")},
+            styles.TRUST,
+        ),
+        chart(
+            "Traffic",
+            "Calls reported a second. With few calls the interval of trust widens.",
+            {"Calls": CALLS},
+            styles.CALL_RATE,
+        ),
+    ]
+    return frame(
+        "Service",
+        "One service's trust, and what lies behind it.",
+        panels,
+        alerts=q.firing(*ALERTS),
+        variables=[one_of("service", "Service", "service_trust")],
+    )
+
+
+def _trust() -> timeseries.Panel:
+    blue = {"color": {"mode": "fixed", "fixedColor": "blue"}}
+    edge = blue | {"custom.lineWidth": 0}
+    band = edge | {"custom.fillBelowTo": "Low", "custom.fillOpacity": 20}
+    return (
+        chart(
+            "Trust and its 90% interval",
+            "Little or old evidence gives a wide band.",
+            {
+                "Trust": q.value("service_trust", THIS),
+                "Low": q.value("service_trust_low", THIS),
+                "High": q.value("service_trust_high", THIS),
+            },
+            styles.TRUST,
+            width=16,
+        )
+        .override_by_name("Trust", properties(blue))
+        .override_by_name("Low", properties(edge))
+        .override_by_name("High", properties(band))
+    )
+
+
+def _response_time() -> timeseries.Panel:
+    dashed = {
+        "color": {"mode": "fixed", "fixedColor": "red"},
+        "custom.lineStyle": {"fill": "dash", "dash": [10, 10]},
+    }
+    return chart(
+        "Response time against the objective",
+        "Percentiles of recent successful calls. Calls above the dashed line are not good.",
+        {
+            "p{{percentile}}": q.value("service_response_time_seconds", THIS, by="percentile"),
+            "Objective": q.value("service_objective_seconds", THIS),
+        },
+        styles.SECONDS,
+    ).override_by_name("Objective", properties(dashed))
