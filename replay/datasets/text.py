@@ -70,7 +70,8 @@ def read_list(file: File, count: int) -> pa.Table:
                 stream, sep="\t", encoding="latin-1", dtype=str, quoting=3, index_col=False
             )
         listed.index = pd.to_numeric(listed.iloc[:, 0], errors="coerce")  # the rule has no id
-        listed = listed[listed.index.notna()].reindex(range(count))
+        # The published wslist.txt repeats an id.
+        listed = listed[~listed.index.duplicated()].reindex(range(count))
         columns = {
             name: pa.array(listed[title], pa.string(), from_pandas=True).cast(kind)
             for title, (name, kind) in LIST_COLUMNS.items()
@@ -95,7 +96,9 @@ def _parse(file: File, rejections: list[Rejection]) -> Iterator[pa.Table]:
                 rows = pyarrow.csv.read_csv(
                     pa.BufferReader(block),
                     pyarrow.csv.ReadOptions(column_names=ROW.names, use_threads=False),
-                    pyarrow.csv.ParseOptions(" ", quote_char=False, ignore_empty_lines=False),
+                    pyarrow.csv.ParseOptions(
+                        delimiter=" ", quote_char=False, ignore_empty_lines=False
+                    ),
                     pyarrow.csv.ConvertOptions(column_types=ROW, null_values=[]),
                 )
                 if not np.isfinite(rows["value"].to_numpy()).all():
