@@ -1,0 +1,36 @@
+"""One call on its way through the passes. Each pass reads earlier fields and adds its own."""
+
+from monitor.engine.kernel import record
+
+CALL = record(
+    # From the input; NaN where it had no value.
+    time="f8",  # replaced by the engine's time in the clock's pass
+    horizon="f8",
+    response_time="f8",
+    throughput="f8",
+    weight="f4",
+    latitude="f4",
+    longitude="f4",
+    status="i2",  # -1 where it had none
+    succeeded="?",
+    failed="?",  # neither: the caller's own error, which is not judged
+    # Admission: the rows of its names.
+    user="i4",
+    service="i4",
+    pair="i4",
+    group="i4",  # its service's, after the labeller's pass
+    # Labeller.
+    log_response_time="f4",  # NaN unless it succeeded
+    log_throughput="f4",
+    log_objective="f4",
+    good="?",
+    relabelled="?",  # from this call on, "good" means something else for its service
+    # Reputation: how far to believe it, from 0 to 1, settled before its outcome is read.
+    credibility="f4",
+    # Forecasts for this user and service, made before learning from the call.
+    expected_log_response_time="f4",
+    expected_good="f4",
+    # Its service's scores after the call.
+    trust="f4",
+    low="f4",
+)

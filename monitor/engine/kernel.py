@@ -1,0 +1,55 @@
+"""How kernels are compiled, and the arithmetic that they share.
+
+numba renews a kernel's cache only when the kernel's own file changes. After editing a function
+that kernels in other files call, delete the `__pycache__` folders.
+"""
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+
+Record = Any
+"""One element of a record array. Kernels read its fields as attributes."""
+
+# Every fast-math licence but the two that would assume NaN and infinity away.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+}
+kernel: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)
+"""Compiles a loop that Python calls."""
+step: Any = numba.njit(forceinline=True, **_OPTIONS)
+"""Compiles a function that only kernels call."""
+
+
+def record(**fields: Any) -> np.dtype:
+    """Describe a row: `record(bias="f4", factors=("f4", 16))`. Every field starts at zero."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+@step
+def clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@step
+def fade(age: float, half_life: float) -> float:
+    """The share of evidence that is left after `age`."""
+    return math.exp(np.float32(-0.6931472 * age / half_life))
+
+
+@step
+def scramble(key: np.uint64) -> np.uint64:
+    """Spread the bits of a number evenly (the SplitMix64 finalizer)."""
+    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return key ^ (key >> np.uint64(31))
+
+
+@step
+def uniform(seed: int, draw: int) -> float:
+    """The `draw`-th random number in [0, 1) of a seed. It has no state to store."""
+    bits = scramble(np.uint64(seed) + np.uint64(draw + 1) * np.uint64(0x9E3779B97F4A7C15))
+    return float(bits >> np.uint64(11)) / 2.0**53

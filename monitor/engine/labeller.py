@@ -1,0 +1,155 @@
+"""Whether a call is good: it succeeded, and the fuzzy rules trust it against its objective.
+
+An objective comes from the service's settings, its group's, or the default's. A group with none
+whose first successes nearly all miss 1 s learns one from them, once.
+"""
+
+import math
+import zlib
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.engine import fuzzy
+from monitor.engine.kernel import Record, kernel, record, step
+from monitor.engine.keys import keys_of
+from monitor.engine.model import Model
+from monitor.engine.state import State
+from monitor.settings import Settings
+from monitor.settings.objectives import Objective
+
+DEFAULT_RESPONSE_TIME = 1.0
+WARM_UP_CALLS = 50
+BLINDING_SHARE = 0.8
+# A learned objective leaves this much room above the warm-up's 90th percentile.
+HEADROOM = 1.5
+# Stands in for zero, which has no logarithm.
+SMALLEST = 1e-4
+
+_CONFIGURED = record(key="u8", response_time="f8", throughput="f8")  # 0: not set
+
+
+class Labeller(Model):
+    """Settles each call's group, objective and label."""
+
+    fields = {
+        "services": {
+            "objective": record(
+                response_time="f8", throughput="f8", log_response_time="f4", rules="u4", learned="?"
+            )
+        },
+        "groups": {"warm_up": record(learned="f8", calls="i4", times=("f4", WARM_UP_CALLS))},
+    }
+
+    def __init__(self, state: State, settings: Settings) -> None:
+        super().__init__(state, settings)
+        objectives = settings.objectives
+        self._default = _configured({"": objectives})
+        self._groups = _configured(objectives.groups)
+        self._services = _configured(objectives.services)
+        self._rules = zlib.crc32(settings.labels.model_dump_json().encode())
+
+    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
+        services, groups = self.state.services, self.state.groups
+        shortfalls = _measure(
+            calls,
+            services["key"],
+            services["group"],
+            services["objective"],
+            groups["key"],
+            groups["warm_up"],
+            groups.changed,
+            self._services,
+            self._groups,
+            self._default,
+            self._rules,
+        )
+        calls["good"] = fuzzy.trusted(fuzzy.compile_rules(), shortfalls) & calls["succeeded"]
+
+
+def _configured(objectives: dict[str, Objective]) -> np.ndarray:
+    """The objectives in the order of their names' keys, then a blank for any other name."""
+    keys = keys_of(pa.array(list(objectives), pa.string()))
+    rows = [
+        (key, objective.response_time or 0, objective.throughput or 0)
+        for key, objective in zip(keys, objectives.values(), strict=True)
+    ]
+    return np.array([*sorted(rows), (0, 0, 0)], _CONFIGURED)
+
+
+@step
+def _look_up(configured: np.ndarray, key: np.uint64) -> Record:
+    low, high = 0, len(configured) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if configured[middle].key < key:
+            low = middle + 1
+        else:
+            high = middle
+    return configured[low if configured[low].key == key else len(configured) - 1]
+
+
+@step
+def _warm_up(group: Record, response_time: float) -> None:
+    """Keep the times in order, and judge them when there are enough."""
+    place = group.calls
+    while place and group.times[place - 1] > response_time:
+        group.times[place] = group.times[place - 1]
+        place -= 1
+    group.times[place] = response_time
+    group.calls += 1
+    slow_from = WARM_UP_CALLS - int(BLINDING_SHARE * WARM_UP_CALLS) - 1
+    if group.calls == WARM_UP_CALLS and group.times[slow_from] > DEFAULT_RESPONSE_TIME:
+        group.learned = math.ceil(10 * HEADROOM * group.times[WARM_UP_CALLS * 9 // 10]) / 10
+
+
+@kernel
+def _measure(
+    calls: np.ndarray,
+    service_keys: np.ndarray,
+    service_groups: np.ndarray,
+    objectives: np.ndarray,
+    group_keys: np.ndarray,
+    warm_ups: np.ndarray,
+    changed_groups: np.ndarray,
+    by_service: np.ndarray,
+    by_group: np.ndarray,
+    defaults: np.ndarray,
+    rules: int,
+) -> np.ndarray:
+    shortfalls = np.zeros((len(calls), 2))
+    for i in range(len(calls)):
+        call = calls[i]
+        if call.group >= 0:
+            service_groups[call.service] = call.group
+        call.group = service_groups[call.service]
+        own = _look_up(by_service, service_keys[call.service])
+        shared = _look_up(by_group, group_keys[call.group])
+        response_time = own.response_time or shared.response_time or defaults[0].response_time
+        throughput = own.throughput or shared.throughput or defaults[0].throughput
+
+        warm_up, objective = warm_ups[call.group], objectives[call.service]
+        if not response_time and call.succeeded and warm_up.calls < WARM_UP_CALLS:
+            _warm_up(warm_up, call.response_time)
+            changed_groups[call.group] = True
+        objective.learned = not response_time and warm_up.learned > 0
+        response_time = response_time or warm_up.learned or DEFAULT_RESPONSE_TIME
+
+        if (
+            response_time != objective.response_time
+            or throughput != objective.throughput
+            or rules != objective.rules
+        ):
+            call.relabelled = objective.response_time > 0
+            objective.response_time, objective.throughput = response_time, throughput
+            objective.log_response_time, objective.rules = math.log(response_time), rules
+        call.log_objective = objective.log_response_time
+
+        call.log_response_time = call.log_throughput = np.nan
+        if call.succeeded:
+            call.log_response_time = math.log(np.float32(max(call.response_time, SMALLEST)))
+            shortfalls[i, 0] = call.response_time / response_time
+            if not math.isnan(call.throughput):
+                call.log_throughput = math.log(np.float32(max(call.throughput, SMALLEST)))
+                shortfalls[i, 1] = throughput / max(call.throughput, SMALLEST)
+    return shortfalls

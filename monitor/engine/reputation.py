@@ -1,0 +1,134 @@
+"""How far each user's reports agree with the others', and so how far to believe each call.
+
+Each service keeps a consensus in which a user has one vote a round, however often it calls. A
+user's reputation falls with its errors against that consensus beyond those that chance explains.
+A call's credibility is its user's merit beside the crowd's, less what that user's earlier reports
+on this service departed from the consensus.
+
+Credibility is settled before the call's outcome is read, so it cannot bias a score. In a real
+outage every user's first bad report counts in full and the consensus follows at once. Without a
+crowd there is nothing to compare with, and every call is believed.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.engine.kernel import Record, clip, fade, kernel, record, step
+from monitor.engine.model import Model
+
+NEUTRAL = 0.5
+# Comparisons until a user's record counts as much as the neutral start, and that it remembers.
+PROBATION = 20.0
+USER_MEMORY = 500.0
+CONSENSUS_VOTES = 12.0
+# Other voters a round: with fewer than the first there is no crowd, with the second a full one.
+SMALLEST_CROWD, FULL_CROWD = 1.5, 3.5
+# A crowd that has gone away stops outvoting those who stay.
+CROWD_HALF_LIFE = 900.0
+# The excess squared error, and the excess scatter in log time, that halve a reputation.
+ERROR_SCALE = 0.15
+SCATTER_SCALE = 1.5
+# How far a user's view of a service may lie from the consensus for free, and at half credibility.
+FREE_DISSENT, DISSENT_SCALE = 0.15, 0.12
+OPINION_STEP = 0.5
+# It takes three reports in a row against a clear consensus to be shown as a dissenter.
+SHOWN_DISSENT = 0.6
+LEAST_MERIT = 0.005
+
+
+class Reputation(Model):
+    """Sets each call's credibility."""
+
+    fields = {
+        "users": {"reputation": record(compared="f4", error="f4", offset="f4", scatter="f4")},
+        "services": {
+            "consensus": record(
+                votes="f8",
+                last_call="f8",
+                recent_votes="f4",
+                round="f4",
+                good="f4",
+                log_time="f4",
+                scatter="f4",
+                merit="f4",
+            )
+        },
+        "pairs": {"opinion": record(voted_at="f8", good="f4", dissenting="?")},
+    }
+
+    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
+        state = self.state
+        _learn(
+            calls, state.users["reputation"], state.services["consensus"], state.pairs["opinion"]
+        )
+
+    def of(self, users: np.ndarray) -> np.ndarray:
+        """The reputation of these rows, from 0 to 1."""
+        return _reputations(self.state.users["reputation"], users)
+
+
+@step
+def _agreement(user: Record) -> float:
+    error = max(user.error, 0) / ERROR_SCALE
+    scatter = max(user.scatter, 0) / SCATTER_SCALE
+    return 1 / (1 + error * error + scatter * scatter)
+
+
+@kernel
+def _reputations(users: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    reputations = np.empty(len(rows))
+    for i in range(len(rows)):
+        user = users[rows[i]]
+        proven = user.compared / (user.compared + PROBATION)
+        reputations[i] = NEUTRAL + proven * (_agreement(user) - NEUTRAL)
+    return reputations
+
+
+@kernel
+def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np.ndarray) -> None:
+    for call in calls:
+        user, service, pair = users[call.user], services[call.service], pairs[call.pair]
+        if call.relabelled:
+            service.recent_votes = 0
+        service.recent_votes *= fade(call.time - service.last_call, CROWD_HALF_LIFE)
+        service.last_call = call.time
+        voters = min(service.round, service.recent_votes)
+        crowd = clip((voters - SMALLEST_CROWD) / (FULL_CROWD - SMALLEST_CROWD), 0.0, 1.0)
+
+        first = pair.voted_at == 0
+        if first:
+            pair.good = service.good
+        agreement = _agreement(user)
+        merit = LEAST_MERIT + agreement * agreement * user.compared / (user.compared + PROBATION)
+        standing = 1 - crowd * (1 - min(merit / max(service.merit, LEAST_MERIT), 1.0))
+        dissent = crowd * max(abs(pair.good - service.good) - FREE_DISSENT, 0) / DISSENT_SCALE
+        call.credibility = standing / (1 + dissent * dissent)
+        if not (call.succeeded or call.failed):
+            continue
+
+        since = service.votes - pair.voted_at
+        turn = 1.0 if first else min(since / max(service.round, 1.0), 1.0)
+        surprise = call.good - service.good
+        lateness = call.log_response_time - service.log_time if call.succeeded else 0.0
+        compared = turn * crowd
+        if compared > 0:
+            user.compared = min(user.compared + compared, USER_MEMORY)
+            rate = compared / max(user.compared, 1.0)
+            user.error += rate * (surprise * (1 - 2 * service.good) - user.error)
+            if call.succeeded:
+                scatter = abs(lateness - user.offset) - service.scatter
+                user.scatter += rate * (scatter - user.scatter)
+                user.offset += rate * (lateness - user.offset)
+
+        vote = turn * standing
+        service.votes += vote
+        service.recent_votes += vote
+        rate = vote / clip(service.recent_votes, 1.0, CONSENSUS_VOTES)
+        service.good += rate * surprise
+        service.merit += rate * (merit - service.merit)
+        service.round += rate * (min(since, 100.0) - service.round)
+        service.log_time += rate * lateness
+        service.scatter += rate * call.succeeded * (abs(lateness) - service.scatter)
+        pair.good += OPINION_STEP * (call.good - pair.good)
+        pair.voted_at = service.votes
+        pair.dissenting = service.votes > vote and abs(pair.good - service.good) > SHOWN_DISSENT

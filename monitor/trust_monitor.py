@@ -1,0 +1,157 @@
+"""The engine as a library."""
+
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.engine import queries
+from monitor.engine.alerts import Alerts
+from monitor.engine.engine import Engine
+from monitor.engine.keys import keys_of
+from monitor.engine.samples import Samples
+from monitor.engine.scorecard import Accuracy, Scorecard
+from monitor.errors import InputError
+from monitor.inputs.calls import Batch, Receipt
+from monitor.inputs.validation import validate
+from monitor.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """What a monitor has taken in since its state began, and what it holds."""
+
+    accepted: int
+    duplicates: int
+    late: int
+    rejected: dict[str, int]
+    """By reason."""
+    time: float | None
+    """The engine's time: that of the latest calls."""
+    rows: dict[str, int]
+    """For users, services and pairs."""
+    evicted: dict[str, int]
+
+
+class TrustMonitor:
+    """Learns from calls and answers who can be trusted, in memory. It is not thread-safe.
+
+    The same calls in the same order give the same results, however they are batched. `clock`
+    stamps the calls that have no time, and holds back those from the future.
+
+    >>> monitor = TrustMonitor()
+    >>> monitor.observe({"service": ["a", "b"] * 20, "response_time": [0.2, 3.0] * 20}).accepted
+    40
+    >>> monitor.services().select(["service", "rank"]).to_pylist()
+    [{'service': 'a', 'rank': 1}, {'service': 'b', 'rank': 2}]
+    """
+
+    def __init__(
+        self, settings: Settings | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.settings = settings or Settings()
+        self.engine = Engine(self.settings)
+        self._clock = clock
+
+    def observe(self, calls: Any) -> Receipt:
+        """Learn from an Arrow table, a DataFrame or a dict of columns. Bad rows are rejected."""
+        batch = validate(calls, self.settings.inputs, self._clock())
+        for warning in batch.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return self.learn(batch)
+
+    def learn(self, batch: Batch) -> Receipt:
+        """Learn from calls that are already validated, and count their rejected neighbours."""
+        accepted = self.engine.learn(batch.calls)
+        receipt = Receipt(accepted, len(batch.calls) - accepted, batch.rejections)
+        state = self.engine.state
+        state.counts["accepted"] += receipt.accepted
+        state.counts["duplicates"] += receipt.duplicates
+        for rejection in batch.rejections:
+            state.rejected[rejection.reason] += 1
+        return receipt
+
+    def predict(self, users: Sequence[Any], services: Sequence[Any]) -> pa.Table:
+        """Forecast `trust`, `response_time` and `throughput` for each user and service.
+
+        The two need not have met, or be known. A measure that no call ever had is null.
+        """
+        if isinstance(users, str) or isinstance(services, str) or len(users) != len(services):
+            raise InputError("predict takes two sequences of equal length: users and services")
+        return queries.predict(self.engine, _names(users), _names(services))
+
+    def services(self, user: str | None = None, group: str | None = None) -> pa.Table:
+        """Every service's scores, by group and rank.
+
+        Given a user, `rank` is for that user, from the added columns `personal_trust`,
+        `personal_response_time` and `personal_throughput`.
+        """
+        return queries.services(self.engine, user, group)
+
+    def users(self) -> pa.Table:
+        """Every user's reputation and counts."""
+        return queries.users(self.engine)
+
+    def callers(
+        self, service: str | None = None, user: str | None = None, dissenting: bool = False
+    ) -> pa.Table:
+        """Each user's own view of each service that it has called, the lowest trust first.
+
+        `dissenting` keeps only the users whose latest reports stand against the others'.
+        """
+        return queries.callers(self.engine, service, user, dissenting)
+
+    def last_seen(self, services: Sequence[Any]) -> np.ndarray:
+        """The time of each service's latest call, or 0 for an unknown one."""
+        table = self.engine.state.services
+        return table["activity"]["last_seen"][table.find(keys_of(_names(services)))]
+
+    def alerts(self) -> pa.Table:
+        """Firing and past alerts."""
+        return self.engine[Alerts].table()
+
+    def samples(self) -> pa.Table:
+        """The bounded sample of recent calls that the slow lane reads."""
+        return self.engine[Samples].table()
+
+    def accuracy(self) -> Accuracy:
+        """How well recent calls were forecast, each before it was learned."""
+        return self.engine[Scorecard].accuracy()
+
+    def totals(self) -> Totals:
+        """The running counts."""
+        state = self.engine.state
+        tables = {"users": state.users, "services": state.services, "pairs": state.pairs}
+        return Totals(
+            accepted=state.counts["accepted"],
+            duplicates=state.counts["duplicates"],
+            late=int(state.stream["clock"]["late"][0]),
+            rejected=dict(state.rejected),
+            time=state.now or None,
+            rows={name: len(table) for name, table in tables.items()},
+            evicted={name: state.counts[f"evicted_{name}"] for name in tables},
+        )
+
+    def snapshot(self) -> bytes:
+        """The whole state."""
+        return self.engine.state.dump(whole=True)
+
+    def changes(self) -> bytes:
+        """What changed since the last `snapshot` or `changes`."""
+        return self.engine.state.dump(whole=False)
+
+    def restore(self, blob: bytes) -> None:
+        """Take a snapshot as the state, or apply the changes that came next."""
+        self.engine.state.load(blob)
+
+
+def _names(values: Any) -> pa.Array:
+    names = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
+    if isinstance(names, pa.ChunkedArray):
+        names = names.combine_chunks()
+    is_text = pa.types.is_dictionary(names.type) and names.type.value_type == pa.string()
+    return names if is_text else names.cast(pa.string())
