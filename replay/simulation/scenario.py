@@ -1,0 +1,138 @@
+"""What a scenario's TOML file may say."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from monitor.errors import SettingsError
+from monitor.settings.section import Section
+
+BUILT_IN = Path(__file__).parent / "scenarios"
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Percent = Annotated[str, Field(pattern=r"^(100|\d\d?(\.\d+)?)%$")]
+Seconds = NonNegativeFloat | Percent
+"""Seconds, or a part of the stream's length."""
+Names = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Place = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
+
+KINDS: dict[str, dict[str, Any]] = {
+    "outage": {},
+    "brownout": {"effect": "slow", "share": 0.5},
+    "drift": {"effect": "slow", "share": 0.8, "shape": "ramp"},
+    "flapping": {"shape": "pulse", "period": 120},
+    "regional": {"context": {"region": "eu"}},
+    "broken-caller": {"services": None, "users": 1},
+    "quiet": {"services": None, "effect": "vanish", "share": 0.99},
+    "random-reports": {"services": None, "users": "20%", "effect": "random", "delay": 20},
+    "collusion": {"users": "20%"},
+    "flood": {"users": 1, "reports": 100},
+    "sybil": {"identities": 200, "reports": 100},
+}
+"""Each kind of incident is only a set of defaults."""
+
+
+class Incident(Section):
+    """One `[[incidents]]` table: which calls change, when and how."""
+
+    kind: str
+    """One of `KINDS`."""
+    services: Names | PositiveInt | Percent | None = 1
+    """Names, or how many to pick at random. None, which TOML spells "100%", is all."""
+    users: Names | PositiveInt | Percent | None = None
+    """Likewise for callers."""
+    context: dict[str, str] = {}
+    """Only calls with these context values."""
+    start: Seconds | tuple[Seconds, Seconds] = "50%"
+    """From the stream's start. With a range, each service or else user draws its own start."""
+    duration: Seconds = "25%"
+    effect: Literal["fail", "slow", "random", "praise", "vanish"] = "fail"
+    share: Share = 1.0
+    """The part of the matching calls that change. The rest stay honest."""
+    delay: PositiveFloat = 2.0
+    """Seconds that `slow` adds at least, and that `random` reports at most."""
+    shape: Literal["step", "ramp", "pulse"] = "step"
+    """A ramp grows to `share` by the end. A pulse is on for the first half of each period."""
+    period: PositiveFloat = 900.0
+    reports: PositiveInt | None = None
+    """Instead of changing calls, invent this many for each service in each period."""
+    identities: Count | None = None
+    """Invented calls come from this many new users."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_kind(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if (kind := str(given.get("kind"))) not in KINDS:
+            raise ValueError(f"kind must be one of {', '.join(KINDS)}")
+        return KINDS[kind] | given
+
+    @model_validator(mode="after")
+    def _identities_only_invent(self) -> "Incident":
+        if self.identities and not self.reports:
+            raise ValueError("identities needs reports, the number of calls that they invent")
+        return self
+
+
+class FleetPlan(Section):
+    """The `[fleet]` table. Each service draws from a range evenly on a log scale."""
+
+    services: Names | Count = 12
+    users: Names | Count = 12
+    groups: Names | Count = 3
+    """Services are dealt into groups in runs of equal length."""
+    rate: tuple[PositiveFloat, PositiveFloat] = (0.5, 3.0)
+    """A service's calls a second."""
+    failures: tuple[Annotated[Share, Field(gt=0)], Annotated[Share, Field(gt=0)]] = (0.001, 0.03)
+    """The share of a healthy service's calls that fail."""
+    response_time: tuple[PositiveFloat, PositiveFloat] = (0.03, 0.3)
+    """A service's median, in seconds."""
+    regions: dict[str, Place] = {}
+    """Names with latitude and longitude. Users are dealt into them, as the context `region`."""
+    context: dict[str, Names] = {}
+    """More context: each call draws one value for each key."""
+
+
+class Scenario(Section):
+    """A fleet and what befalls it."""
+
+    description: str = ""
+    duration: PositiveFloat = 3600.0
+    """Seconds of simulated time."""
+    fleet: FleetPlan = FleetPlan()
+    incidents: list[Incident] = []
+
+
+def built_in() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(BUILT_IN.glob("*.toml"))}
+
+
+def find_scenario(name: str | Path) -> Path:
+    """The file of a built-in scenario, or else the path itself."""
+    file = built_in().get(str(name), Path(name))
+    if not file.is_file():
+        raise SettingsError(f"{name} is neither a TOML file nor one of {', '.join(built_in())}")
+    return file
+
+
+def load_scenario(name: str | Path) -> Scenario:
+    """Read a built-in scenario by name, or a TOML file."""
+    file = find_scenario(name)
+    try:
+        return Scenario(**tomllib.loads(file.read_text("utf-8-sig")))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise SettingsError(f"{file}: {'; '.join(problems)}") from None
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"cannot read the scenario in {file}: {error}") from None

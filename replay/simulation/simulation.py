@@ -1,0 +1,39 @@
+"""A scenario played on its own fleet."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from replay.datasets.wsdream import EPOCH
+from replay.simulation.episodes import Stage, plan
+from replay.simulation.fleet import Fleet
+from replay.simulation.injection import inject
+from replay.simulation.scenario import Scenario, load_scenario
+
+
+class Simulation:
+    """The calls of a scenario, and their ground truth in `fleet` and `episodes`.
+
+    >>> simulation = Simulation("outage", seed=1)
+    >>> [episode.incident.kind for episode in simulation.episodes]
+    ['outage']
+    """
+
+    def __init__(
+        self, scenario: Scenario | str | Path, seed: int = 0, start: float = EPOCH
+    ) -> None:
+        self.scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+        self.seed, self.start, self.end = seed, start, start + self.scenario.duration
+        self.fleet = Fleet(self.scenario.fleet, seed)
+        stage = Stage(self.fleet.users, self.fleet.services, self.start, self.end)
+        self.episodes = plan(self.scenario.incidents, stage, seed)
+
+    def stream(self) -> Iterator[pa.RecordBatch]:
+        """Give the calls in time order, in bounded memory, and the same ones every time."""
+        healthy = self.fleet.stream(self.start, self.scenario.duration)
+        return inject(healthy, self.episodes, self.seed)
+
+    def table(self) -> pa.Table:
+        """Give all the calls at once."""
+        return pa.concat_tables(map(pa.table, self.stream()))
