@@ -72,6 +72,11 @@ class Courier:
             self._released.put_nowait(body)
         self._collected = []
 
+    def discard(self) -> None:
+        """Forget what was collected, because its commit failed and the engine was rolled back."""
+        self._underway -= len(self._collected)
+        self._collected = []
+
     async def run(self) -> None:
         """Deliver until cancelled."""
         if not self._settings.webhook:
