@@ -10,7 +10,7 @@ import zlib
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine import fuzzy
+from monitor.engine.fuzzy import FuzzyRules
 from monitor.engine.kernel import Record, kernel, record, step
 from monitor.engine.keys import keys_of
 from monitor.engine.model import Model
@@ -48,6 +48,8 @@ class Labeller(Model):
         self._groups = _configured(objectives.groups)
         self._services = _configured(objectives.services)
         self._rules = zlib.crc32(settings.labels.model_dump_json().encode())
+        self._fuzzy = FuzzyRules(settings.labels)
+        self._fuzzy.report_problems()
 
     def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
         services, groups = self.state.services, self.state.groups
@@ -64,7 +66,7 @@ class Labeller(Model):
             self._default,
             self._rules,
         )
-        calls["good"] = fuzzy.trusted(fuzzy.compile_rules(), shortfalls) & calls["succeeded"]
+        calls["good"] = self._fuzzy.label(calls, shortfalls) & calls["succeeded"]
 
 
 def _configured(objectives: dict[str, Objective]) -> np.ndarray:
