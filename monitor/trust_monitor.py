@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,11 @@ from monitor.engine.scorecard import Accuracy, Scorecard
 from monitor.errors import InputError
 from monitor.inputs.calls import Batch, Receipt
 from monitor.inputs.validation import validate
+from monitor.methods.ranking import check_method, rank_by
 from monitor.settings import Settings
+
+if TYPE_CHECKING:
+    from monitor.methods.scoring import MethodScores
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +88,20 @@ class TrustMonitor:
             raise InputError("predict takes two sequences of equal length: users and services")
         return queries.predict(self.engine, _names(users), _names(services))
 
-    def services(self, user: str | None = None, group: str | None = None) -> pa.Table:
+    def services(
+        self, user: str | None = None, group: str | None = None, method: str | None = None
+    ) -> pa.Table:
         """Every service's scores, by group and rank.
 
         Given a user, `rank` is for that user, from the added columns `personal_trust`,
-        `personal_response_time` and `personal_throughput`.
+        `personal_response_time` and `personal_throughput`. Given one of
+        `monitor.methods.METHODS`, `rank` is by the added column `score`, from `methods()`.
         """
-        return queries.services(self.engine, user, group)
+        services = queries.services(self.engine, user, group)
+        if method is None:
+            return services
+        check_method(method)
+        return rank_by(services, self.methods().services, method)
 
     def users(self) -> pa.Table:
         """Every user's reputation and counts."""
@@ -117,6 +128,28 @@ class TrustMonitor:
     def samples(self) -> pa.Table:
         """The bounded sample of recent calls that the slow lane reads."""
         return self.engine[Samples].table()
+
+    def methods(self) -> "MethodScores":
+        """Run the five published methods on the sample now, which can take seconds."""
+        from monitor.methods.scoring import score_services  # slow to import
+
+        return score_services(self.samples(), self.settings.methods)
+
+    def explain(
+        self,
+        service: str,
+        user: str | None = None,
+        given: dict[str, str] | None = None,
+        preferences: dict[str, float] | None = None,
+    ) -> dict[str, Any]:
+        """Say what goes with a service's bad calls, and its trust given conditions or preferences.
+
+        For example `given={"region": "eu"}`, or `preferences={"response_time": 2, "price": -1}`.
+        """
+        from monitor.methods.explanation import explain  # slow to import
+
+        question: dict[str, Any] = {"user": user, "given": given, "preferences": preferences}
+        return explain(self.samples(), service, self.settings.methods, **question)
 
     def accuracy(self) -> Accuracy:
         """How well recent calls were forecast, each before it was learned."""

@@ -14,13 +14,13 @@ Classifier = Literal[
 class MethodsSettings(Section):
     """The `[methods]` table."""
 
-    interval: float = Field(30.0, gt=0)
+    interval: float = Field(default=30.0, gt=0)
     """The seconds that a server rests between two runs of the methods."""
 
     ts_classifier: Classifier = "hoeffding_tree"
     """The River classifier whose confusion counts give TS%."""
 
-    tp_classifier: Classifier = "adaptive_tree"
+    tp_classifier: Classifier = "hoeffding_tree"
     """The River classifier whose confusion counts give TP%."""
 
     discretization: Literal["equal_frequency", "mdl"] = "equal_frequency"

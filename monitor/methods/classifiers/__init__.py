@@ -1,0 +1,1 @@
+"""Classifiers of labelled calls, and the confusion counts that rank services."""

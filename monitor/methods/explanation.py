@@ -1,0 +1,206 @@
+"""Answer an operator's questions about one service with the two networks."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import ValidationError
+
+from monitor.errors import InputError
+from monitor.methods.findings import find_circumstances
+from monitor.methods.networks.bayesian import learn_network
+from monitor.methods.networks.dependency import DependencyNetwork, weighted_trust
+from monitor.methods.networks.discretization import equal_frequency_cuts
+from monitor.methods.networks.junction_tree import posterior
+from monitor.methods.networks.levels import Column, context_column, preferred, qos_columns
+from monitor.methods.networks.variables import OTHER, UNKNOWN, Variable, sizes_of
+from monitor.methods.sample import OWN_NAMES, Sample
+from monitor.settings.methods import MethodsSettings
+
+ENOUGH_FOR_A_PAIR = 100
+"""With fewer sampled calls, a user's question is put to the service's network."""
+ESTIMATE_BINS = 10
+
+
+def explain(
+    samples: pa.Table,
+    service: str,
+    settings: MethodsSettings,
+    *,
+    user: str | None = None,
+    given: dict[str, str] | None = None,
+    preferences: dict[str, float] | None = None,
+) -> dict[str, Any]:
+    """Say what goes with a service's bad calls, and its trust given conditions and preferences.
+
+    `given` maps a context key to a label or a number, or a QoS variable to a level. The answer
+    holds only JSON's types.
+    """
+    given = {name: str(value) for name, value in (given or {}).items()}
+    rows, basis = _choose_rows(samples, service, user)
+    sample = Sample(samples.take(rows))
+    users = sample.table["user"].to_numpy()
+    conditions = given | ({"user": user} if user and basis == "service" and user in users else {})
+    circumstances = [
+        context_column(name, values, conditions.get(name))
+        for name, values in (sample.context | {"user": users}).items()
+    ]
+    # Levels are cut on all services' calls, as they are for the services' scores.
+    qos = [Column(variable, codes[rows]) for variable, codes in qos_columns(Sample(samples))]
+    columns = {column.variable.name: column for column in circumstances + qos}
+    evidence = {name: _state(columns, name, value) for name, value in conditions.items()}
+    matching = np.ones(len(sample), bool)
+    for name, state in evidence.items():
+        matching &= columns[name].codes == state
+
+    asked = circumstances + [column for column in qos if column.variable.name in evidence]
+    good = Column(Variable("good", ("no", "yes")), sample.good.astype(int))
+    chance, estimates, bayesian_edges = _ask_bayesian([*asked, good], sample, evidence)
+    _, draws, _ = _ask_dependency([*asked, good], evidence)
+    variables, qos_draws, dependency_edges = _ask_dependency(circumstances + qos, evidence)
+    preferences = _check_preferences(preferences, columns) or settings.preferences
+    utilities, weights = preferred(variables, preferences)
+    findings = find_circumstances(circumstances, sample.good, sample.ok)
+    for finding in findings:
+        confirmed = any([name, "good"] in bayesian_edges for name in finding["where"])
+        finding["networks"] = ["dependency", *["bayesian"] * confirmed]
+    times = sample.numbers("time")
+    return {
+        "service": service,
+        "user": user,
+        "basis": basis,
+        "calls": len(sample),
+        "bad_calls": int((~sample.good).sum()),
+        "since": float(times.min()),
+        "until": float(times.max()),
+        "summary": _summarize(sample, circumstances, findings),
+        "variables": list(columns),
+        "findings": findings,
+        "given": conditions,
+        "matching_calls": int(matching.sum()),
+        "trust": {
+            "bayesian": chance,
+            "dependency": float(draws[..., -1].mean()),
+            "observed": float(sample.good[matching].mean()) if matching.any() else None,
+        },
+        "estimates": estimates,
+        "preferences": {variables[i].name: preferences[variables[i].name] for i in weights},
+        "preferred_trust": _or_none(weighted_trust(qos_draws, utilities, weights)),
+        "levels": {
+            variable.name: {
+                name: float((qos_draws[..., index] == state).mean())
+                for state, name in enumerate(variable.states)
+            }
+            for index, (variable, _) in enumerate(qos, len(circumstances))
+        },
+        "edges": {"bayesian": bayesian_edges, "dependency": dependency_edges},
+    }
+
+
+def _choose_rows(samples: pa.Table, service: str, user: str | None) -> tuple[np.ndarray, str]:
+    rows = np.flatnonzero(pc.equal(samples["service"], service).to_numpy())
+    if not len(rows):
+        raise InputError(f"no calls to {service!r} are in the sample: check the name")
+    own = rows[samples["user"].take(rows).to_numpy() == user]
+    return (own, "pair") if user and len(own) >= ENOUGH_FOR_A_PAIR else (rows, "service")
+
+
+def _state(columns: dict[str, Column], name: str, value: str) -> int:
+    if name not in columns:
+        raise InputError(f"these calls have no {name!r}: ask about one of {', '.join(columns)}")
+    variable = columns[name].variable
+    if value in variable.states:
+        return variable.states.index(value)
+    if name not in OWN_NAMES and variable.cuts is not None:
+        try:
+            number = float(value)
+        except ValueError:
+            number = math.nan
+        if math.isfinite(number) and variable.states[0].startswith("("):
+            return int(np.searchsorted(variable.cuts, number))
+        if f"{number:.15g}" in variable.states:
+            return variable.states.index(f"{number:.15g}")
+    known = ", ".join(state for state in variable.states[:20] if state != OTHER)
+    raise InputError(f"no sampled call has {name} = {value!r}: it takes values such as {known}")
+
+
+def _check_preferences(
+    preferences: dict[str, float] | None, columns: dict[str, Column]
+) -> dict[str, float] | None:
+    if not preferences:
+        return None
+    numbers = [name for name, column in columns.items() if column.variable.cuts is not None]
+    if unknown := [name for name in preferences if name not in numbers]:
+        raise InputError(f"cannot prefer {unknown[0]!r}: choose among {', '.join(numbers)}")
+    try:
+        return MethodsSettings(preferences=preferences).preferences
+    except ValidationError as error:
+        raise InputError(f"preferences: {error.errors()[0]['msg']}") from None
+
+
+def _unpack(
+    columns: list[Column], evidence: dict[str, int]
+) -> tuple[list[Variable], np.ndarray, np.ndarray]:
+    variables = [column.variable for column in columns]
+    held = np.array([evidence.get(variable.name, UNKNOWN) for variable in variables])
+    return variables, np.column_stack([column.codes for column in columns]), held
+
+
+def _ask_bayesian(
+    columns: list[Column], sample: Sample, evidence: dict[str, int]
+) -> tuple[float, dict[str, float | None], list[list[str]]]:
+    """The chance of a good call, the expected QoS of a success, and the network's edges."""
+    measures = {"response_time": sample.response_time, "throughput": sample.throughput}
+    binned = [
+        Column.of(
+            Variable.of_numbers(f"{name} bin", values, equal_frequency_cuts(values, ESTIMATE_BINS)),
+            values,
+        )
+        for name, values in measures.items()
+    ]
+    variables, codes, held = _unpack(columns + binned, evidence)
+    # Causes come before effects: circumstances, then the outcome, then its measures.
+    model = learn_network(codes, sizes_of(variables), range(len(variables)))
+    chance = float(posterior(model, len(columns) - 1, held[None])[0, 1])
+    estimates = {
+        name: None
+        if np.isnan(values).all()
+        else float(variables[index].expect(posterior(model, index, held[None]))[0])
+        for index, (name, values) in enumerate(measures.items(), len(columns))
+    }
+    return chance, estimates, [[variables[a].name, variables[b].name] for a, b in model.edges()]
+
+
+def _ask_dependency(
+    columns: list[Column], evidence: dict[str, int]
+) -> tuple[list[Variable], np.ndarray, list[list[str]]]:
+    """The variables, Gibbs samples of them, and the network's edges."""
+    variables, codes, held = _unpack(columns, evidence)
+    network = DependencyNetwork(codes, sizes_of(variables))
+    edges = [[variables[a].name, variables[b].name] for a, b in network.edges]
+    return variables, network.sample(held), edges
+
+
+def _summarize(sample: Sample, circumstances: list[Column], findings: list[dict[str, Any]]) -> str:
+    bad, calls = (~sample.good).sum(), len(sample)
+    if findings:
+        first = findings[0]
+        return (
+            f"Bad calls go with {first['text']}: {first['bad_share']:.0%} of {first['calls']:,}"
+            f" sampled calls, against {first['bad_share_elsewhere']:.0%} elsewhere."
+        )
+    if not bad:
+        return f"None of the {calls:,} sampled calls was bad."
+    varied = [variable.name for variable, _ in circumstances if len(variable.states) > 1]
+    reason = (
+        f"no link with {', '.join(varied)} stands out from chance"
+        if varied
+        else "no two users or context values recur enough to be compared"
+    )
+    return f"{bad:,} of {calls:,} sampled calls were bad, and {reason}."
+
+
+def _or_none(value: float) -> float | None:
+    return None if math.isnan(value) else value

@@ -1,0 +1,1 @@
+"""Matrix factorization with reputation and location (LRMF), and the models it extends."""

@@ -1,0 +1,1 @@
+"""Bayesian and dependency networks over discrete variables."""
