@@ -1,0 +1,178 @@
+"""A namespace's state in Redis.
+
+Each shard has four keys under `trustmon:NAMESPACE:SHARD:`. `owner` is the writer's random token,
+`log` lists the entries as `ID:CHUNKS`, `chunks` maps `ID:N` to bytes, and `staged` holds the
+chunks of a snapshot until it is whole.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import uuid4
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from monitor.errors import SettingsError, StateError, UnavailableError
+from monitor.settings.cluster import ClusterSettings
+from monitor.state.store import Entry, FencedError
+
+TIMEOUT = 10.0
+
+# Every script takes the owner's token and the id of the entry that it expects to be last. The
+# token stops a writer that was replaced, and the id one whose Redis has lost its latest writes.
+FENCE = """
+local last = redis.call('LINDEX', KEYS[2], -1) or ':'
+if redis.call('GET', KEYS[1]) ~= ARGV[1] or last:match('^(.*):') ~= ARGV[2] then return 0 end
+"""
+_APPEND = """
+for n = 4, #ARGV do redis.call('HSET', KEYS[3], ARGV[3] .. ':' .. (n - 4), ARGV[n]) end
+return redis.call('RPUSH', KEYS[2], ARGV[3] .. ':' .. (#ARGV - 3))
+"""
+_STAGE = """
+redis.call('HSET', KEYS[4], ARGV[3] .. ':' .. ARGV[4], ARGV[5])
+return 1
+"""
+_FLIP = """
+if redis.call('HLEN', KEYS[4]) ~= tonumber(ARGV[4]) then return 0 end
+redis.call('UNLINK', KEYS[2], KEYS[3])
+redis.call('RENAME', KEYS[4], KEYS[3])
+return redis.call('RPUSH', KEYS[2], ARGV[3] .. ':' .. ARGV[4])
+"""
+
+
+@contextmanager
+def redis_errors() -> Iterator[None]:
+    """Turn the client's errors into ours. None of their messages holds a password."""
+    try:
+        yield
+    except (redis.AuthenticationError, redis.exceptions.NoPermissionError) as error:
+        raise SettingsError(f"Redis refused the user or password in its URL: {error}") from None
+    except (redis.RedisError, OSError) as error:
+        raise UnavailableError(f"Redis is unavailable: {error}") from None
+
+
+class Namespace:
+    """One monitor's keys in Redis."""
+
+    def __init__(self, settings: ClusterSettings) -> None:
+        if settings.redis is None:
+            raise SettingsError("a cluster needs Redis: give --redis redis://HOST:PORT")
+        self.name = settings.namespace
+        try:
+            self.client: Any = redis.Redis.from_url(
+                settings.redis.get_secret_value(),
+                socket_timeout=TIMEOUT,
+                socket_connect_timeout=TIMEOUT,
+                retry=Retry(NoBackoff(), 0),
+            )
+            self.client.connection_pool.make_connection()  # checks the URL's options
+        except (ValueError, TypeError, redis.RedisError):  # their messages quote the URL
+            raise SettingsError(
+                "write Redis's URL as redis://[USER:PASSWORD@]HOST:PORT[/DB], or rediss:// for "
+                "TLS, and percent-encode any punctuation in the password"
+            ) from None
+
+    def key(self, name: str) -> str:
+        return f"trustmon:{self.name}:{name}"
+
+    def refuse_eviction(self) -> None:
+        """Raise if Redis may drop keys that have no expiry."""
+        with redis_errors():
+            memory = self.client.info("memory")
+        policy = memory.get("maxmemory_policy", "")
+        if memory.get("maxmemory") and policy.startswith("allkeys"):
+            raise StateError(
+                f"Redis has maxmemory-policy {policy}, so it would evict trustmon's state when "
+                "full: set it to noeviction, or use another Redis"
+            )
+
+    def shards(self) -> int:
+        """The number of shards, or 0 if the namespace is unused."""
+        with redis_errors():
+            return int(self.client.get(self.key("shards")) or 0)
+
+    def fix_shards(self, count: int) -> None:
+        """Record the number of shards, unless it is recorded as another."""
+        with redis_errors():
+            self.client.set(self.key("shards"), count, nx=True)
+        if (stored := self.shards()) not in (0, count):
+            raise StateError(
+                f"namespace {self.name} has {stored} shard(s), not {count}, and that cannot "
+                "change: use a new --namespace"
+            )
+
+
+class RedisStore:
+    """One shard's log. The latest writer to claim it fences off the others."""
+
+    def __init__(self, namespace: Namespace, shard: int) -> None:
+        self._namespace, self._client = namespace, namespace.client
+        names = ("owner", "log", "chunks", "staged")
+        self._keys = [namespace.key(f"{shard}:{name}") for name in names]
+        self._owner, self._log, self._chunks, self._staged = self._keys
+        self._token = uuid4().hex
+
+    def claim(self) -> None:
+        self._namespace.refuse_eviction()
+        self._token = uuid4().hex
+        with redis_errors():
+            self._client.unlink(self._staged)  # first, as it may be what fills Redis
+            self._client.set(self._owner, self._token)
+
+    def read(self, after: str | None = None) -> list[Entry]:
+        with redis_errors():
+            log = self._list()
+            while (entries := self._load(log, after)) is None:
+                log, listed = self._list(), log
+                if log == listed:  # so no snapshot took the chunks away
+                    raise StateError(
+                        f"{self._chunks} in Redis is incomplete: delete {self._log} to rebuild "
+                        "the shard from Kafka"
+                    )
+        if after is not None and not log:
+            raise LookupError(after)
+        return entries
+
+    def append(self, entry: Entry, after: str) -> None:
+        self._write(_APPEND, after, entry.id, *entry.chunks())
+
+    def replace(self, snapshot: Entry, after: str | None) -> None:
+        chunks = list(snapshot.chunks())
+        for number, chunk in enumerate(chunks):
+            self._write(_STAGE, after, snapshot.id, number, chunk)
+        self._write(_FLIP, after, snapshot.id, len(chunks))
+
+    def close(self) -> None:
+        self._token = uuid4().hex
+        self._client.connection_pool.disconnect(inuse_connections=False)
+
+    def _list(self) -> list[list[str]]:
+        return [item.decode().split(":") for item in self._client.lrange(self._log, 0, -1)]
+
+    def _load(self, log: list[list[str]], after: str | None) -> list[Entry] | None:
+        """The listed entries that follow `after`, or None if a chunk is gone."""
+        ids = [id_ for id_, _ in log]
+        entries = []
+        for id_, count in log[ids.index(after) + 1 :] if after in ids else log:
+            chunks = [self._client.hget(self._chunks, f"{id_}:{n}") for n in range(int(count))]
+            if None in chunks:
+                return None
+            entries.append(Entry(id_, b"".join(chunks)))
+        return entries
+
+    def _write(self, script: str, after: str | None, *arguments: object) -> None:
+        with redis_errors():
+            fence = (self._token, after or "")
+            done = self._client.eval(FENCE + script, 4, *self._keys, *fence, *arguments)
+        if not done:
+            raise FencedError("another worker took the shard, or Redis lost its latest writes")
+
+
+def open_stores(settings: ClusterSettings, shards: int | None = None) -> list[RedisStore]:
+    """The store of each shard of a namespace. Give `shards` to set up a namespace for writing."""
+    namespace = Namespace(settings)
+    if shards is not None:
+        namespace.fix_shards(shards)
+    return [RedisStore(namespace, shard) for shard in range(namespace.shards() or 1)]

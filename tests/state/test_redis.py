@@ -1,0 +1,133 @@
+from itertools import pairwise
+from uuid import uuid4
+
+import pytest
+
+from monitor.errors import SettingsError, StateError, UnavailableError
+from monitor.settings.cluster import ClusterSettings
+from monitor.state.redis import Namespace, RedisStore, open_stores
+from monitor.state.store import FencedError
+from tests.servers import Redis
+from tests.state.store_contract import A, B, C, StoreContract
+
+
+def store_at(url, namespace="default"):
+    return RedisStore(Namespace(ClusterSettings(redis=url, namespace=namespace)), 0)
+
+
+def writer_at(url, *entries):
+    store = store_at(url)
+    store.claim()
+    store.replace(entries[0], None)
+    for before, entry in pairwise(entries):
+        store.append(entry, before.id)
+    return store
+
+
+@pytest.fixture
+def own_redis(tmp_path):
+    with Redis(tmp_path) as server:
+        yield server
+
+
+class TestRedisStore(StoreContract):
+    @pytest.fixture
+    def open_store(self, redis):
+        namespace = uuid4().hex
+        return lambda: store_at(redis.url, namespace)
+
+    def test_a_claim_fences_off_the_last_writer_at_once(self, store, open_store):
+        store.replace(A, None)
+        open_store().claim()
+        for write in (store.append, store.replace):
+            with pytest.raises(FencedError):
+                write(B, "a")
+        assert store.read() == [A]
+
+    def test_a_reader_overtaken_by_a_snapshot_gets_the_snapshot(self, store, open_store):
+        store.replace(A, None)
+        reader = open_store()
+        listings = [reader._list()]
+        store.replace(B, "a")
+        reader._list = lambda: listings.pop() if listings else store._list()
+        assert reader.read() == [B]
+
+
+def test_a_writer_is_fenced_when_redis_loses_its_latest_writes(own_redis):
+    store = writer_at(own_redis.url, A, B)
+    own_redis.client().rpop("trustmon:default:0:log")
+    with pytest.raises(FencedError):
+        store.append(C, "b")
+
+
+def test_a_snapshot_leaves_nothing_of_the_old_log(own_redis):
+    writer_at(own_redis.url, A, B).replace(C, "b")
+    client = own_redis.client()
+    assert client.hkeys("trustmon:default:0:chunks") == [b"c:0"]
+    assert len(client.keys()) == 3
+
+
+def test_a_missing_chunk_is_reported_with_its_remedy(own_redis):
+    store = writer_at(own_redis.url, A, B)
+    own_redis.client().hdel("trustmon:default:0:chunks", "a:0")
+    with pytest.raises(StateError, match="rebuild the shard"):
+        store.read()
+
+
+def test_a_restart_is_waited_out(own_redis):
+    store = writer_at(own_redis.url, A)
+    own_redis.stop()
+    with pytest.raises(UnavailableError, match="Redis is unavailable"):
+        store.append(B, "a")
+    own_redis.start()
+    store.append(B, "a")
+    assert store.read() == [A, B]
+
+
+def test_a_full_redis_is_retryable_and_harms_nothing(own_redis):
+    store = writer_at(own_redis.url, A)
+    own_redis.client().config_set("maxmemory", 1)
+    for write in (store.append, store.replace):
+        with pytest.raises(UnavailableError, match="maxmemory"):
+            write(B, "a")
+    assert store.read() == [A]
+
+
+@pytest.mark.parametrize(
+    ("limit", "policy", "is_refused"),
+    [("1gb", "allkeys-lru", True), ("1gb", "volatile-lru", False), (0, "allkeys-lru", False)],
+)
+def test_only_a_redis_that_could_evict_our_keys_is_refused(own_redis, limit, policy, is_refused):
+    own_redis.client().config_set("maxmemory", limit, "maxmemory-policy", policy)
+    if is_refused:
+        with pytest.raises(StateError, match=r"allkeys-lru.*noeviction"):
+            store_at(own_redis.url).claim()
+    else:
+        assert writer_at(own_redis.url, A).read() == [A]
+
+
+def test_the_number_of_shards_is_fixed_by_the_first_writer(redis):
+    settings = ClusterSettings(redis=redis.url, namespace=uuid4().hex)
+    assert len(open_stores(settings)) == 1
+    assert len(open_stores(settings, 3)) == len(open_stores(settings)) == 3
+    with pytest.raises(StateError, match="has 3 shard"):
+        open_stores(settings, 2)
+
+
+def test_tls_and_a_password_are_used_and_checked(tmp_path, security):
+    with Redis(tmp_path, security=security) as server:
+        assert writer_at(server.url, A).read() == [A]
+        with pytest.raises(SettingsError, match="refused the user or password") as refusal:
+            store_at(server.url.replace(security.password, "hunter2")).read()
+        assert "hunter2" not in str(refusal.value)
+        with pytest.raises(UnavailableError, match="certificate verify failed"):
+            store_at(server.url.partition("?")[0]).read()
+
+
+@pytest.mark.parametrize(
+    "url", ["127.0.0.1:1", "redis://:hunter2/x@127.0.0.1:1", "redis://127.0.0.1:1?hunter2=1"]
+)
+def test_a_malformed_url_is_refused_without_being_quoted(url):
+    with pytest.raises(SettingsError, match="write Redis's URL as") as refusal:
+        store_at(url)
+    assert "hunter2" not in str(refusal.value)
