@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +18,8 @@ from monitor.engine.scorecard import Accuracy, Scorecard
 from monitor.errors import InputError
 from monitor.inputs.calls import Batch, Receipt
 from monitor.inputs.validation import validate
-from monitor.methods.ranking import check_method, rank_by
+from monitor.methods.ranking import MethodScores, check_method, rank_by
 from monitor.settings import Settings
-
-if TYPE_CHECKING:
-    from monitor.methods.scoring import MethodScores
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +126,7 @@ class TrustMonitor:
         """The bounded sample of recent calls that the slow lane reads."""
         return self.engine[Samples].table()
 
-    def methods(self) -> "MethodScores":
+    def methods(self) -> MethodScores:
         """Run the five published methods on the sample now, which can take seconds."""
         from monitor.methods.scoring import score_services  # slow to import
 

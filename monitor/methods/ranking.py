@@ -1,11 +1,22 @@
 """Rank services by a published method's score."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.errors import SettingsError
 from monitor.methods import METHODS
+
+
+class MethodScores(NamedTuple):
+    """What the slow lane found."""
+
+    services: pa.Table
+    """For each service, how many calls it saw, the latest one's time, and scores from 0 to 1."""
+    classifiers: pa.Table
+    """How well each River classifier labelled the calls before it learned from them."""
 
 
 def check_method(method: str) -> None:

@@ -1,7 +1,5 @@
 """Every method's score for each service, as a pure function of the sampled calls."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +16,7 @@ from monitor.methods.networks.bayesian import AttributeNetwork
 from monitor.methods.networks.dependency import DependencyNetwork, weighted_trust
 from monitor.methods.networks.levels import context_column, preferred, qos_columns
 from monitor.methods.networks.variables import sizes_of
+from monitor.methods.ranking import MethodScores
 from monitor.methods.sample import Sample
 from monitor.settings.methods import MethodsSettings
 
@@ -40,15 +39,6 @@ CLASSIFIERS = pa.schema(
     {"method": pa.string(), "classifier": pa.string(), "samples": pa.int64()}
     | dict.fromkeys(_METRICS, pa.float64())
 )
-
-
-class MethodScores(NamedTuple):
-    """What the slow lane found."""
-
-    services: pa.Table
-    """For each service, how many calls it saw, the latest one's time, and scores from 0 to 1."""
-    classifiers: pa.Table
-    """How well each River classifier labelled the calls before it learned from them."""
 
 
 def score_services(samples: pa.Table, settings: MethodsSettings) -> MethodScores:
