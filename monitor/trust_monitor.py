@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.engine import queries
-from monitor.engine.alerts import Alerts
+from monitor.engine.alerts import Alerts, Outbox
 from monitor.engine.engine import Engine
 from monitor.engine.keys import keys_of
 from monitor.engine.samples import Samples
@@ -118,9 +118,21 @@ class TrustMonitor:
         table = self.engine.state.services
         return table["activity"]["last_seen"][table.find(keys_of(_names(services)))]
 
-    def alerts(self) -> pa.Table:
-        """Firing and past alerts."""
-        return self.engine[Alerts].table()
+    def alerts(self, firing: bool = False) -> pa.Table:
+        """Firing and past alerts, or only the firing ones, oldest first."""
+        return self.engine[Alerts].table(firing)
+
+    def retire(self, service: str) -> bool:
+        """End a service's alerts and expect no more calls to it. False if it is unknown.
+
+        If it is called again, it learns its habits anew.
+        """
+        return self.engine[Alerts].retire(service)
+
+    @property
+    def outbox(self) -> Outbox:
+        """The notices that the webhook is owed, for `monitor.delivery`."""
+        return self.engine[Alerts].outbox
 
     def samples(self) -> pa.Table:
         """The bounded sample of recent calls that the slow lane reads."""

@@ -1,21 +1,19 @@
 """Send the alerts of a finished run, for those who ask."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import aiohttp
 
 from monitor.delivery.webhook import deliver, notice
 from monitor.errors import SettingsError
 from monitor.settings.alerts import AlertsSettings
-
-if TYPE_CHECKING:
-    from monitor.trust_monitor import TrustMonitor
+from monitor.trust_monitor import TrustMonitor
 
 ATTEMPTS = 4
 
 
-def notify(monitor: "TrustMonitor", settings: AlertsSettings) -> int:
+def notify(monitor: TrustMonitor, settings: AlertsSettings) -> int:
     """Send every alert of the history, however old, and return the number of notices."""
     if not settings.webhook:
         raise SettingsError("there is no one to notify: set alerts.webhook")

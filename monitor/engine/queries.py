@@ -37,6 +37,7 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
         "rank": engine[Ranking].of(rows, low),
         **_fields(table["activity"], rows),
         "response_time": engine[Ranking].response_times(rows),
+        "retired": table["alerts"]["retired"][rows],
     }
     columns |= zip(QUANTILES, engine[Activity].quantiles(rows, (*QUANTILES.values(),)), strict=True)
     objective = _fields(table["objective"], rows)
@@ -47,7 +48,10 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     )
     columns["history"], columns["history_times"] = engine[History].of(rows)
     if user is not None:
-        own = _forecasts(engine, keys_of(pa.array([user])).repeat(len(rows)), table["key"][rows])
+        user_keys = keys_of(pa.array([user])).repeat(len(rows))
+        own = _forecasts(engine, user_keys, table["key"][rows])
+        pairs = state.pairs.find(join_keys(user_keys, table["key"][rows]))
+        columns["refused"] = state.pairs["alerts"]["refused"][pairs]
         columns |= {f"personal_{name}": values for name, values in own.items()}
         grades = np.floor((1 - own["trust"]) / GRADE_WIDTH)
         columns["rank"] = rank_within(groups, grades, own["response_time"], columns["rank"])
@@ -85,6 +89,8 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
         "shared_trust": engine[Trust].of(service_rows)[0],
         "reputation": engine[Reputation].of(user_rows),
         "dissenting": pairs["opinion"]["dissenting"][rows],
+        "degraded": pairs["alerts"]["degraded"][rows],
+        "refused": pairs["alerts"]["refused"][rows],
         **_fields(pairs["activity"], rows),
     }
     return _table(columns).sort_by("trust")

@@ -1,22 +1,10 @@
-"""Alerts: the last pass over each call."""
+"""Alerts: the last pass over each call.
 
-import numpy as np
-import pyarrow as pa
+`model` runs the detectors, which share the change detector of `watch`. They write events, which
+`history` turns into the table that people read and `outbox` hands to the webhook.
+"""
 
-from monitor.engine.model import Model
+from monitor.engine.alerts.model import Alerts
+from monitor.engine.alerts.outbox import Letter, Outbox
 
-
-class Alerts(Model):
-    """Raises and resolves alerts."""
-
-    fields = {}
-
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        """Nothing is detected yet."""
-
-    def table(self) -> pa.Table:
-        """Firing and past alerts."""
-        text, time = pa.string(), pa.float64()
-        return pa.schema(
-            {"kind": text, "subject": text, "started": time, "ended": time}
-        ).empty_table()
+__all__ = ["Alerts", "Letter", "Outbox"]
