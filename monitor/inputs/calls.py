@@ -1,5 +1,6 @@
 """The valid call: the one form in which input reaches the engine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -8,6 +9,8 @@ DEFAULT_USER = "default"
 UNGROUPED = "ungrouped"
 MAX_NAME_BYTES = 512
 MAX_CONTEXT_KEYS = 32
+MAX_ROWS = 1_000_000
+"""The most calls in one request or record."""
 
 CALL = pa.schema(
     [
@@ -31,6 +34,34 @@ CALL = pa.schema(
 The first five are always there, and the rest only when the input has them. A text column may be
 dictionary-encoded. Valid calls are also valid input, and validating them again changes nothing.
 """
+
+REASONS = (
+    "malformed",
+    "missing_service",
+    "missing_response_time",
+    "name_too_long",
+    *(f"bad_{name}" for name in [*CALL.names, "bytes"]),
+)
+"""Every reason for which validation rejects a row."""
+
+
+def concat_calls(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    """Join batches of valid calls, whichever columns each has and however it encodes its text."""
+    filled = [batch for batch in batches if len(batch)] or batches[:1]
+    if len(filled) == 1:
+        return filled[0]
+    present = set(CALL.names[:5]).union(*(batch.schema.names for batch in filled))
+    schema = pa.schema([column for column in CALL if column.name in present])
+    if not filled:
+        return pa.RecordBatch.from_pylist([], schema)
+    return pa.concat_batches([conform(batch, schema) for batch in filled])
+
+
+def conform(calls: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Give valid calls the columns of a schema, with plain text, and nulls for those they lack."""
+    given = dict(zip(calls.schema.names, calls.columns, strict=True))
+    columns = [given[c.name] if c.name in given else pa.nulls(len(calls), c.type) for c in schema]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from math import inf, isfinite, nan
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import UUID
 
 import numpy as np
@@ -15,12 +15,13 @@ import pyarrow.compute as pc
 from monitor.errors import InputError
 from monitor.inputs.units import PER_SECOND
 
-Column = pa.Array | list[Any]
+Column: TypeAlias = pa.Array | list[Any]
 
 WRONG = -inf
 """Stands for a value that is not a number, and so fails every range check. NaN is a missing one."""
 
 _NONE = type(None)
+_ENCODED = pa.dictionary(pa.int32(), pa.string())
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "ok"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], 0.0
 )
@@ -32,7 +33,8 @@ def as_columns(data: Any, wanted: Callable[[str], bool]) -> tuple[dict[str, Colu
         pairs = zip(data.schema.names, data.columns, strict=True)
         return {name: _column(values) for name, values in pairs if wanted(name)}, len(data)
     if isinstance(data, list | tuple) and set(map(type, data)) <= {dict}:
-        names = sorted(filter(wanted, map(str, set().union(*data))))
+        # Rows nest their context. As columns, its keys could outnumber the rows.
+        names = [name for name in map(str, set().union(*data)) if wanted(name) and "." not in name]
         return {name: [row.get(name) for row in data] for name in names}, len(data)
     if not hasattr(data, "items"):
         if hasattr(data, "__arrow_c_stream__"):
@@ -147,11 +149,12 @@ def texts(column: Column) -> tuple[pa.Array, np.ndarray | None]:
     if pa.types.is_string(kind):
         return column, None
     if pa.types.is_dictionary(kind):
-        if pa.types.is_string(kind.value_type) and not column.dictionary.null_count:
-            if kind.index_type != pa.int32():
-                column = column.cast(pa.dictionary(pa.int32(), pa.string()))
+        if kind == _ENCODED and not column.dictionary.null_count:
             return column, None
-        return texts(column.dictionary_decode())
+        distinct, faulty = texts(column.dictionary)
+        distinct, indices = distinct.cast(pa.string()), column.indices.cast(pa.int32())
+        encoded = pa.DictionaryArray.from_arrays(indices, distinct.fill_null(""), safe=False)
+        return encoded, None if faulty is None else per_row(encoded, faulty)
     if pa.types.is_integer(kind):
         encoded = column.dictionary_encode()
         names = encoded.dictionary.cast(pa.string())
@@ -175,6 +178,11 @@ def text(value: Any) -> str | None:
     if isinstance(value, float | np.floating) and isfinite(value):
         return str(value).removesuffix(".0")
     return str(value) if isinstance(value, UUID) else None
+
+
+def per_row(encoded: pa.DictionaryArray, values: np.ndarray, null: Any = False) -> np.ndarray:
+    """Spread one value for each entry of a dictionary over the rows that use it."""
+    return np.append(values, null)[encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
 
 
 def byte_lengths(names: pa.Array) -> np.ndarray:
@@ -218,8 +226,7 @@ def _each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
     if pa.types.is_string(column.type):
         column = column.dictionary_encode()
     if pa.types.is_dictionary(column.type):
-        distinct = np.append(_each(column.dictionary.to_pylist(), read), nan)
-        return distinct[column.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
+        return per_row(column, _each(column.dictionary.to_pylist(), read), nan)
     return _each(column.to_pylist(), read)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from monitor.inputs import context
 from monitor.inputs.calls import (
@@ -25,6 +24,7 @@ from monitor.inputs.columns import (
     byte_lengths,
     instants,
     numbers,
+    per_row,
     texts,
     truths,
     value_at,
@@ -117,12 +117,14 @@ class _Rows:
         sizes = byte_lengths(names.dictionary if encoded else names)
         if sizes.min(initial=1) > 0 and sizes.max(initial=0) <= MAX_NAME_BYTES:
             return names
-        names = names.cast(pa.string())
-        sizes = pc.binary_length(names).fill_null(0).to_numpy()
+        if encoded:
+            sizes = per_row(names, sizes)
         self.reject(
             sizes > MAX_NAME_BYTES, "name_too_long", f"{field} is over {MAX_NAME_BYTES} bytes long"
         )
-        return pc.if_else(sizes > 0, names, None)
+        # Decoded only now, so that one huge entry is never copied to many rows.
+        usable = (sizes > 0) & (sizes <= MAX_NAME_BYTES)
+        return names.take(pa.array(np.arange(self.count), mask=~usable)).cast(pa.string())
 
     def between(self, field: str, low: float, high: float) -> np.ndarray:
         """Read a column of numbers within a range."""
@@ -185,7 +187,7 @@ def _outcome(rows: _Rows, settings: InputsSettings) -> dict[str, pa.Array]:
 def _outcomes(failures: tuple[int | str, ...], successes: tuple[int | str, ...]) -> np.ndarray:
     """Tabulate each status as 1, 0 or NaN for neither. The last entry stands for no status."""
     table = np.ones(601)
-    table[400:500] = nan
+    table[0] = table[400:600] = nan
     rules = [(status, 0.0) for status in failures] + [(status, 1.0) for status in successes]
     for status, outcome in sorted(rules, key=lambda rule: isinstance(rule[0], int)):
         if isinstance(status, int):
@@ -215,7 +217,7 @@ def _optional(rows: _Rows, seconds: np.ndarray) -> dict[str, pa.Array]:
         if (half := np.isnan(latitude) != np.isnan(longitude)).any():
             latitude, longitude = np.where(half, nan, latitude), np.where(half, nan, longitude)
         calls["latitude"], calls["longitude"] = _floats(latitude), _floats(longitude)
-    if any(name.startswith("context") for name in given):
+    if any(name.partition(".")[0] == "context" for name in given):
         calls["context"], wrong = context.contexts(given)
         rows.reject(
             wrong,

@@ -1,22 +1,74 @@
 """Settings for how telemetry becomes calls."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from monitor.settings.section import Section
 
-Status = Annotated[int, Field(ge=0, le=599)] | Annotated[str, Field(pattern=r"^[1-5]xx$")]
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+
+def _status(value: int | str) -> int | str:
+    if not re.fullmatch(r"0|[1-5](\d\d|xx)", str(value)):
+        raise ValueError('a status is a number such as 503, or a class such as "5xx"')
+    return value if str(value).endswith("xx") else int(value)
+
+
+def _template(value: str) -> str:
+    if set("{}") & set(PLACEHOLDER.sub("", value)):
+        raise ValueError("each { needs a field's name and a }")
+    return value
+
+
+Status = Annotated[int | str, AfterValidator(_status)]
+Template = Annotated[str, Field(min_length=1), AfterValidator(_template)]
+
+
+class Rule(Section):
+    """One `[[inputs.rules]]` entry. In a template, `{NAME}` is a field or a captured group."""
+
+    match: dict[str, re.Pattern[str]] = {}
+    """Fields, each with a regular expression that its whole value must match. Empty: all calls."""
+
+    service: Template | None = None
+    """A template for the service."""
+
+    group: Template | None = None
+    """A template for the group."""
+
+    user: Template | None = None
+    """A template for the user."""
+
+    context: dict[str, Template] = {}
+    """A template for each key of the context."""
+
+    response_time: Literal["duration", "first_token", "per_token"] | None = None
+    """What counts as the response time of a language model's span."""
+
+    drop: bool = False
+    """Leave the call out, as for a health check."""
+
+    @model_validator(mode="after")
+    def _has_an_effect(self) -> Self:
+        effects = self.service, self.group, self.user, self.context, self.response_time, self.drop
+        if not any(effects):
+            raise ValueError("a rule sets service, group, user, context, response_time or drop")
+        return self
 
 
 class InputsSettings(Section):
     """The `[inputs]` table."""
 
     failure_statuses: tuple[Status, ...] = ("5xx", 408, 429, 0)
-    """The statuses that fail a call with no `ok`. Other 4xx are neither good nor bad."""
+    """The statuses that fail a call with no `ok`. Others from 400 up are neither good nor bad."""
 
     success_statuses: tuple[Status, ...] = ()
     """Statuses that succeed all the same, such as 404 from a cache."""
 
     max_response_time: PositiveFloat = 900.0
     """Seconds. A longer response time is rejected, as it is probably in milliseconds."""
+
+    rules: tuple[Rule, ...] = ()
+    """Rules that name the calls in spans and access logs. The first to set a value wins."""

@@ -1,0 +1,1 @@
+"""OpenTelemetry traces, whose client spans are calls."""

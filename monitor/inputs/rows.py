@@ -1,0 +1,76 @@
+"""Calls that a parser gives one at a time, as dicts, and the way from JSON to them."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from monitor.inputs.calls import Batch, Rejection
+from monitor.inputs.validation import validate
+from monitor.settings.inputs import InputsSettings
+
+_DECODER = msgspec.json.Decoder()
+
+decode_strictly = _DECODER.decode
+"""The quick way to read JSON. It raises one of `JSON_ERRORS`."""
+
+JSON_ERRORS = (ValueError, RecursionError)
+
+
+class Malformed(NamedTuple):
+    """Holds the place of a row that could not be parsed. The message never quotes the input."""
+
+    message: str
+
+
+def validate_rows(rows: list[Any], settings: InputsSettings, arrival: float | np.ndarray) -> Batch:
+    """Validate dicts. Anything else among them is rejected as malformed."""
+    if set(map(type, rows)) <= {dict}:
+        return validate(rows, settings, arrival)
+    batch = validate([row if type(row) is dict else {} for row in rows], settings, arrival)
+
+    def explain(rejection: Rejection) -> Rejection:
+        row = rows[rejection.row]
+        if type(row) is dict:
+            return rejection
+        message = row.message if isinstance(row, Malformed) else "a call must be a JSON object"
+        return Rejection(rejection.row, "malformed", message)
+
+    return replace(batch, rejections=[explain(rejection) for rejection in batch.rejections])
+
+
+def with_places(batch: Batch, place: Callable[[int], str]) -> Batch:
+    """Tell each rejection where a person finds its row."""
+    placed = [Rejection(r.row, r.reason, r.message, place(r.row)) for r in batch.rejections]
+    return replace(batch, rejections=placed)
+
+
+def decode_json(text: bytes) -> Any:
+    """Read one JSON value, or return `Malformed`."""
+    try:
+        return decode_strictly(text)
+    except JSON_ERRORS:
+        pass
+    try:
+        # NaN and broken text get through here, so that they cost only the call that holds them.
+        return json.loads(text.decode("utf-8-sig", "surrogateescape"))
+    except json.JSONDecodeError as error:
+        return Malformed(f"not valid JSON: {error.msg} at character {error.pos + 1}")
+    except JSON_ERRORS:
+        return Malformed("the JSON is nested too deeply, or holds a number that is too long")
+
+
+def decode_json_lines(lines: list[bytes]) -> list[Any]:
+    """Read one value from each line that is not blank."""
+    try:
+        return list(map(decode_strictly, lines))
+    except JSON_ERRORS:
+        return [decode_json(line) for line in lines if line.strip()]
+
+
+def line_numbers(lines: list[bytes], first: int = 1) -> list[int]:
+    """Number the lines that are not blank."""
+    return [number for number, line in enumerate(lines, first) if line.strip()]
