@@ -26,11 +26,16 @@ class Malformed(NamedTuple):
     message: str
 
 
-def validate_rows(rows: list[Any], settings: InputsSettings, arrival: float | np.ndarray) -> Batch:
+def validate_rows(
+    rows: list[Any], settings: InputsSettings, arrival: float | np.ndarray, user: str | None = None
+) -> Batch:
     """Validate dicts. Anything else among them is rejected as malformed."""
-    if set(map(type, rows)) <= {dict}:
-        return validate(rows, settings, arrival)
-    batch = validate([row if type(row) is dict else {} for row in rows], settings, arrival)
+    objects = [row if type(row) is dict else {} for row in rows]
+    return explain_malformed(validate(objects, settings, arrival, user), rows)
+
+
+def explain_malformed(batch: Batch, rows: list[Any]) -> Batch:
+    """Give their true reason to the rows that were validated as empty, since they are no dicts."""
 
     def explain(rejection: Rejection) -> Rejection:
         row = rows[rejection.row]

@@ -4,6 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+IN_MILLISECONDS = (
+    "response_time is in seconds, but these look like milliseconds; "
+    "name the field response_time_ms, or response_time_s if they are seconds"
+)
 
 
 def _with_units(*stems: str) -> dict[str, float]:

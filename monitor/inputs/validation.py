@@ -29,7 +29,7 @@ from monitor.inputs.columns import (
     truths,
     value_at,
 )
-from monitor.inputs.units import SPELLINGS, looks_like_milliseconds
+from monitor.inputs.units import IN_MILLISECONDS, SPELLINGS, looks_like_milliseconds
 from monitor.settings.inputs import InputsSettings
 
 FIELDS = frozenset([*CALL.names, "bytes", *SPELLINGS["time"], *SPELLINGS["response_time"]])
@@ -39,10 +39,6 @@ LAST_TIME = 1e10
 
 MAX_WEIGHT = 1e6
 _MAX_SIZE = 1e15
-_IN_MILLISECONDS = (
-    "response_time is in seconds, but these look like milliseconds; "
-    "name the field response_time_ms, or response_time_s if they are seconds"
-)
 
 
 def is_field(name: str) -> bool:
@@ -50,17 +46,20 @@ def is_field(name: str) -> bool:
     return name in FIELDS or name.startswith(context.PREFIX)
 
 
-def validate(data: Any, settings: InputsSettings, arrival: float | np.ndarray) -> Batch:
+def validate(
+    data: Any, settings: InputsSettings, arrival: float | np.ndarray, user: str | None = None
+) -> Batch:
     """Turn an Arrow table, a DataFrame, a dict of columns or a list of dicts into valid calls.
 
     `arrival`, one time for all rows or one for each, fills missing times and bounds future ones.
+    `user` is the user of the rows that name none.
     """
     rows = _Rows(*as_columns(data, is_field))
     calls = {"service": rows.names("service"), "user": rows.names("user")}
     if calls["service"].null_count:
         rows.reject(np.asarray(calls["service"].is_null()), "missing_service", "service is missing")
     if calls["user"].null_count:
-        calls["user"] = _with_default(calls["user"], DEFAULT_USER)
+        calls["user"] = _with_default(calls["user"], user or DEFAULT_USER)
 
     time = rows.seconds("time", instants, LAST_TIME, "Unix seconds or RFC 3339")
     calls["time"] = _floats(np.fmin(time, arrival))
@@ -82,7 +81,7 @@ def validate(data: Any, settings: InputsSettings, arrival: float | np.ndarray) -
     return Batch(
         valid.filter(rows.kept()) if rows.rejections else valid,
         [rows.rejections[row] for row in sorted(rows.rejections)],
-        (_IN_MILLISECONDS,) if doubtful else (),
+        (IN_MILLISECONDS,) if doubtful else (),
     )
 
 

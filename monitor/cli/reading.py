@@ -1,0 +1,50 @@
+"""Options of the commands that read a file of calls."""
+
+from typing import Annotated, Any
+
+import typer
+
+from monitor.errors import SettingsError
+from monitor.inputs.file_options import FileFormat, FileOptions
+
+
+def _option(name: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Reading a file")
+
+
+Format = Annotated[
+    FileFormat | None,
+    _option("--format", "NAME", f"One of {', '.join(FileFormat)}. Unset: told from the content."),
+]
+Columns = Annotated[
+    list[str] | None,
+    _option(
+        "--column", "FIELD=HEADER", "Read a column as a field: duration_ms=Elapsed. Repeatable."
+    ),
+]
+User = Annotated[str | None, _option("--user", "NAME", "The user of calls that name none.")]
+TimeFormat = Annotated[
+    str | None, _option("--time-format", "FORMAT", "How times are spelled: '%d/%m/%Y %H:%M'.")
+]
+Decimal = Annotated[str | None, _option("--decimal", "MARK", "A CSV file's decimal mark: . or ,")]
+Encoding = Annotated[str, _option("--encoding", "NAME", "The text's encoding, such as cp1252.")]
+
+
+def file_options(
+    format: FileFormat | None = None,
+    columns: list[str] | None = None,
+    user: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+) -> FileOptions:
+    """Gather the options as they were typed."""
+    headers = {}
+    for choice in columns or ():
+        name, _, header = choice.partition("=")
+        if not header:
+            raise SettingsError(
+                f"--column takes FIELD=HEADER, such as service=Host, not {choice!r}"
+            )
+        headers[name.strip()] = header
+    return FileOptions(format, headers, user, time_format, decimal, encoding)

@@ -1,0 +1,76 @@
+"""Formats that hold an entry a line: JSON lines of calls, access logs and exported traces."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from monitor.errors import InputError
+from monitor.inputs.calls import Batch
+from monitor.inputs.file_options import FileFormat
+from monitor.inputs.files.fields import FieldReader
+from monitor.inputs.files.headers import ignored, match_headers, require_fields
+from monitor.inputs.logs import envoy, nginx
+from monitor.inputs.mapping import Mapper
+from monitor.inputs.otlp.messages import from_json
+from monitor.inputs.otlp.spans import span_rows
+from monitor.inputs.rows import Malformed, decode_json_lines, explain_malformed, line_numbers
+
+
+def _export_rows(line: bytes, mapper: Mapper) -> list[Any]:
+    try:
+        return span_rows(from_json(line), mapper)
+    except InputError as error:
+        return [Malformed(str(error))]
+
+
+PARSERS: dict[FileFormat, Callable[[bytes, Mapper], list[Any]]] = {
+    FileFormat.ENVOY: envoy.line_rows,
+    FileFormat.NGINX: nginx.line_rows,
+    FileFormat.OTLP: _export_rows,
+}
+
+
+class LineReader:
+    """Validates the lines of one file."""
+
+    def __init__(self, kind: FileFormat, reader: FieldReader) -> None:
+        self._kind, self._reader = kind, reader
+        self._mapper = Mapper(reader.settings.rules)
+        self._has_calls = False
+
+    def read(self, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
+        """Return the calls, and the line of each row. A rejection's row is its line too."""
+        if parse := PARSERS.get(self._kind):
+            parsed = {n: parse(lines[n - first], self._mapper) for n in line_numbers(lines, first)}
+            numbers = [number for number, rows in parsed.items() for _ in rows]
+            batch = self._reader.validate_rows([row for rows in parsed.values() for row in rows])
+        else:
+            rows = decode_json_lines(lines)
+            every = len(rows) == len(lines)
+            numbers = list(range(first, first + len(rows))) if every else line_numbers(lines, first)
+            batch = self.read_objects(rows)
+        rejections = [replace(r, row=numbers[r.row]) for r in batch.rejections]
+        refused = {r.row for r in batch.rejections}
+        kept = [n for row, n in enumerate(numbers) if row not in refused] if refused else numbers
+        return replace(batch, rejections=rejections), kept
+
+    def read_objects(self, rows: list[Any]) -> Batch:
+        """Validate JSON objects, whose keys are matched as a table's headers are."""
+        objects = [row if type(row) is dict else {} for row in rows]
+        keys = sorted(set().union(*objects))
+        chosen = self._reader.options.columns
+        matches = match_headers(keys, chosen)
+        columns = {}
+        for name, (key, *others) in matches.items():
+            values = [row.get(key) for row in objects]
+            for other in others[:8]:
+                pairs = zip(values, objects, strict=True)
+                values = [row.get(other) if value is None else value for value, row in pairs]
+            if "." not in name or name in chosen:
+                columns[name] = values
+        batch = self._reader.validate({"service": [None] * len(rows)} | columns)
+        if not self._has_calls and keys and "response_time" not in columns and batch.rejections:
+            require_fields(columns, keys, chosen)
+        self._has_calls |= len(batch.calls) > 0
+        unread = ignored(keys, [key for name in columns for key in matches[name]])
+        return explain_malformed(replace(batch, warnings=batch.warnings + unread), rows)

@@ -1,0 +1,113 @@
+"""A file's calls in time order, however many there are."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple
+from math import inf
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.inputs.calls import CALL, Batch, Rejection, concat_calls, conform
+
+_BATCH_ROWS = 1 << 16
+_SORT_MEMORY = "400MB"
+_PACKED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+
+
+class Recording:
+    """Calls held in a temporary folder. Iterating gives the rejections, then the calls by time.
+
+    Calls at the same time keep the order in which they came. Those that validation stamped with
+    `arrival` go to the end of the others, since one call from today would age all of an old file.
+    """
+
+    def __init__(self, arrival: float) -> None:
+        self.calls = self.rejected = self._stamped = 0
+        self.start, self.end = inf, -inf
+        self.warnings: list[str] = []
+        self._folder = tempfile.TemporaryDirectory(prefix="trustmon-")
+        self._calls = Path(self._folder.name, "calls")
+        self._rejections = Path(self._folder.name, "rejections")
+        self._columns: set[str] = set()
+        self._in_order, self._last, self._arrival = True, -inf, arrival
+
+    def record(self, batches: Iterable[Batch]) -> None:
+        """Take all the batches of a file."""
+        with self._calls.open("wb") as calls, self._rejections.open("w") as rejections:
+            for batch in batches:
+                if len(self.warnings) < 10:
+                    self.warnings += [text for text in batch.warnings if text not in self.warnings]
+                if batch.rejections:
+                    print(json.dumps(list(map(astuple, batch.rejections))), file=rejections)
+                    self.rejected += len(batch.rejections)
+                if len(batch.calls):
+                    self._note(batch.calls)
+                    with pa.ipc.new_stream(calls, batch.calls.schema, options=_PACKED) as writer:
+                        writer.write_batch(batch.calls)
+        if self._stamped == self.calls:
+            self.start = self.end = self._arrival
+        if self._stamped:
+            self.warnings.append(
+                f"{self._stamped:,} calls have no time or one in the future, and count as the "
+                "latest (a time with no zone is in UTC)"
+            )
+
+    def __iter__(self) -> Iterator[Batch]:
+        with self._rejections.open() as rejections:
+            for line in rejections:
+                yield Batch(concat_calls([]), [Rejection(*fields) for fields in json.loads(line)])
+        for calls in self._stored() if self._in_order else self._sorted():
+            if self._stamped:
+                time = pa.array(np.minimum(calls["time"].to_numpy(), self.end))
+                calls = calls.set_column(calls.schema.get_field_index("time"), "time", time)
+            yield Batch(calls)
+
+    def close(self) -> None:
+        """Delete the temporary folder."""
+        self._folder.cleanup()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _note(self, calls: pa.RecordBatch) -> None:
+        time = calls["time"].to_numpy()
+        self._in_order &= bool(time[0] >= self._last and (time[1:] >= time[:-1]).all())
+        self._last, own = time[-1], time[time < self._arrival]
+        self.start, self.end = float(own.min(initial=self.start)), float(own.max(initial=self.end))
+        self._stamped += len(time) - len(own)
+        self.calls += len(calls)
+        self._columns.update(calls.schema.names)
+
+    def _stored(self) -> Iterator[pa.RecordBatch]:
+        with pa.OSFile(str(self._calls)) as file:
+            while file.tell() < file.size():
+                yield from pa.ipc.open_stream(file)
+
+    def _sorted(self) -> Iterator[pa.RecordBatch]:
+        """Sort with DuckDB, which spills to disk past its share of memory."""
+        import duckdb
+
+        schema = pa.schema([column for column in CALL if column.name in self._columns])
+
+        def numbered() -> Iterator[pa.RecordBatch]:
+            done = 0
+            for calls in self._stored():
+                positions = pa.array(np.arange(done, done := done + len(calls)))
+                yield conform(calls, schema).append_column("position", positions)
+
+        source = pa.RecordBatchReader.from_batches(
+            schema.append(pa.field("position", pa.int64())), numbered()
+        )
+        with duckdb.connect(
+            config={"memory_limit": _SORT_MEMORY, "threads": 1, "temp_directory": self._folder.name}
+        ) as database:
+            ordered = database.from_arrow(source).order("time, position")
+            for calls in ordered.select("* exclude position").arrow(_BATCH_ROWS):
+                yield conform(calls, schema)

@@ -1,0 +1,1 @@
+"""Access logs of proxies, whose attempts at upstream servers are calls."""
