@@ -7,16 +7,23 @@ from tests.servers.process import HOST, Server, free_port
 from tests.servers.programs import require
 
 LIGHT_JVM = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+PROTOCOLS = "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL"
 LOGIN = "org.apache.kafka.common.security.{} required {};"
 
 
 class Kafka(Server):
-    """Listens at `address`; with `security`, also at `secure_address`, for SASL over TLS."""
+    """Listens at `address`.
+
+    With `security` it also takes SASL over TLS at `secure_address`, and TLS with the client
+    certificate `identity` at `mutual_address`.
+    """
 
     def __init__(self, directory, port=None, security=None):
         super().__init__(directory, port)
         self.security = security
         self.secure_address = f"{HOST}:{free_port()}"
+        self.mutual_address = f"{HOST}:{free_port()}"
+        self.identity = self.directory / "identity.pem"
         self._controller = f"{HOST}:{free_port()}"
 
     def command(self):
@@ -28,7 +35,7 @@ class Kafka(Server):
             if self.security:
                 user = f"name={self.security.username},password={self.security.password}"
                 storage += ["--add-scram", f"SCRAM-SHA-512=[{user}]"]
-            subprocess.run([*java, *storage], check=True, capture_output=True)
+            subprocess.run([*java, *storage], check=True, stdout=subprocess.DEVNULL)
         return [*java, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "kafka.Kafka", config]
 
     def _settings(self):
@@ -46,6 +53,7 @@ class Kafka(Server):
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
             "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
             "broker.heartbeat.interval.ms": 1000,
             "broker.session.timeout.ms": 4000,  # a killed broker is let back in after this
             "log.cleaner.dedupe.buffer.size": 8 << 20,
@@ -54,14 +62,19 @@ class Kafka(Server):
             "num.io.threads": 2,
         }
         if security := self.security:
-            identity = self.directory / "identity.pem"
-            identity.write_text(security.key.read_text() + security.certificate.read_text())
+            self.identity.write_text(security.key.read_text() + security.certificate.read_text())
             user = f'user_{security.username}="{security.password}"'
             listener = "listener.name.sasl_ssl.{}.sasl.jaas.config"
-            settings["listeners"] += f",SASL_SSL://{self.secure_address}"
+            settings["listeners"] += (
+                f",SASL_SSL://{self.secure_address},SSL://{self.mutual_address}"
+            )
             settings |= {
+                "listener.security.protocol.map": PROTOCOLS,
                 "ssl.keystore.type": "PEM",
-                "ssl.keystore.location": identity,
+                "ssl.keystore.location": self.identity,
+                "ssl.truststore.type": "PEM",
+                "ssl.truststore.location": security.certificate,
+                "listener.name.ssl.ssl.client.auth": "required",
                 "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
                 listener.format("plain"): LOGIN.format("plain.PlainLoginModule", user),
                 listener.format("scram-sha-512"): LOGIN.format("scram.ScramLoginModule", ""),

@@ -1,0 +1,156 @@
+"""The first stage: from records of calls to envelopes for the shards."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.cluster.dead_letters import dead_letter
+from monitor.cluster.envelopes import Envelope, Place
+from monitor.cluster.kafka.lanes import Cursor, Fetch
+from monitor.cluster.kafka.sender import Record, Sender
+from monitor.cluster.notes import Note, note_of
+from monitor.cluster.patience import PAUSE, patiently
+from monitor.cluster.routes import Routes
+from monitor.cluster.topics import Topics
+from monitor.errors import UnavailableError
+from monitor.inputs.calls import Rejection
+from monitor.inputs.records import decode_records
+from monitor.settings.inputs import InputsSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Decoding:
+    """What a worker's decoders share."""
+
+    settings: InputsSettings
+    topics: Topics
+    sender: Sender
+    routes: Routes | None
+    ends: dict[str, int] = field(default_factory=dict)
+    warned: set[str] = field(default_factory=set)
+
+
+class Decoder:
+    """Decodes one partition of calls.
+
+    A shard gets its envelopes in order, each only once Kafka has the one before, and the offset
+    is committed after all of them. So a crash repeats envelopes, and never skips one.
+    """
+
+    def __init__(self, cursor: Cursor, shared: Decoding) -> None:
+        self._cursor, self._shared = cursor, shared
+        self._source = shared.topics.calls.source(cursor.partition)
+        self._origin: int | None = None
+        self._done = 0
+
+    async def run(self) -> None:
+        """Find where to begin, and keep the group's offset up to date."""
+        committed = await patiently(self._cursor.committed)
+        if committed is None:
+            committed = self._origin = await patiently(self._cursor.oldest)
+        self._done, reported = committed, None
+        self._cursor.seek(committed)
+        while True:
+            await asyncio.sleep(PAUSE)
+            if (done := self._done) != reported and await self._cursor.commit(done):
+                reported = done
+
+    async def handle(self, fetch: Fetch) -> None:
+        try:
+            await self._forward(fetch)
+            self._done = fetch.end
+        except UnavailableError as error:
+            log.warning("%s; sending partition %d again", error, self._cursor.partition)
+            await asyncio.sleep(PAUSE)
+            self._cursor.seek(self._done)
+
+    async def _forward(self, fetch: Fetch) -> None:
+        records, start, first = fetch.records, fetch.start, 0
+        found = ((index, note_of(record)) for index, record in enumerate(records) if record.headers)
+        notes = {index: note for index, note in found if note}
+        # A retirement ends a stretch, to keep its place among the calls.
+        for last in (index + 1 for index, note in notes.items() if note.retire is not None):
+            end = records[last - 1].offset + 1
+            await self._send(records[first:last], start, end, _between(notes, first, last))
+            start, first = end, last
+        await self._send(records[first:], start, fetch.end, _between(notes, first, len(records)))
+
+    async def _send(self, records: list[Any], start: int, end: int, notes: dict[int, Note]) -> None:
+        shared = self._shared
+        decoded = decode_records([r.value for r in records], shared.settings, _arrivals(records))
+        calls = decoded.batch.calls
+        offsets = np.array([record.offset for record in records], np.int64)[decoded.record]
+        refused = defaultdict(list)
+        for index, rejection in zip(
+            decoded.rejected_records, decoded.batch.rejections, strict=True
+        ):
+            refused[int(index)].append(rejection)
+        for warning in set(decoded.batch.warnings) - shared.warned:
+            log.warning("%s", warning)
+            shared.warned.add(warning)
+
+        def blank(shard: int) -> Envelope:
+            return Envelope(
+                self._source,
+                Place(start),
+                Place(end),
+                is_first=start == self._origin,
+                rejected=_count(records, refused, notes) if shard == 0 else {},
+                retire=notes.get(len(records) - 1, Note()).retire,
+                times=times,
+                ends=shared.ends,
+            )
+
+        times = tuple(pc.min_max(calls["time"]).as_py().values()) if len(calls) else None
+        if refused:
+            topic = shared.topics.dead_letters.name
+            await shared.sender.send(*(dead_letter(topic, records[i], refused[i]) for i in refused))
+        parts = await self._split(calls, offsets)
+        queues = [blank(shard).fill(*part) for shard, part in enumerate(parts)]
+        # One envelope a shard is under way at a time, so that none can overtake a failed one.
+        while wave := [
+            Record(shared.topics.shards.name, shard, envelope.encode())
+            for shard, queue in enumerate(queues)
+            if (envelope := next(queue, None))
+        ]:
+            await shared.sender.send(*wave)
+
+    async def _split(
+        self, calls: pa.RecordBatch, offsets: np.ndarray
+    ) -> list[tuple[pa.RecordBatch, np.ndarray]]:
+        if self._shared.routes is None:
+            return [(calls, offsets)]
+        shards = await self._shared.routes.shards_of(calls)
+        rows = (np.flatnonzero(shards == n) for n in range(self._shared.topics.shards.partitions))
+        return [(calls.take(part), offsets[part]) for part in rows]
+
+
+def _between(notes: dict[int, Note], first: int, last: int) -> dict[int, Note]:
+    return {index - first: note for index, note in notes.items() if first <= index < last}
+
+
+def _arrivals(records: list[Any]) -> np.ndarray:
+    """The records' timestamps. A producer's clock may be wrong, so ours is the limit."""
+    stamps, now = np.array([record.timestamp for record in records], float) / 1000, time.time()
+    return np.where(stamps > 0, np.minimum(stamps, now), now)
+
+
+def _count(
+    records: list[Any], refused: dict[int, list[Rejection]], notes: dict[int, Note]
+) -> dict[str, list[tuple[int, int]]]:
+    """The rows that this decoder or a front refused, as an envelope lists them."""
+    here = ((index, Counter(r.reason for r in rows)) for index, rows in refused.items())
+    rejected = defaultdict(list)
+    for index, counts in (*here, *((index, note.rejected) for index, note in notes.items())):
+        for reason, count in counts.items():
+            rejected[reason].append((records[index].offset, count))
+    return dict(rejected)

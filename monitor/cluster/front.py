@@ -1,0 +1,145 @@
+"""The HTTP server's backend in a cluster: calls go to Kafka, and answers come from Redis."""
+
+import asyncio
+import logging
+import random
+import threading
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+import pyarrow as pa
+
+from monitor.cluster.agreement import workers_settings
+from monitor.cluster.freshness import Freshness
+from monitor.cluster.kafka.connection import TIMEOUT
+from monitor.cluster.notes import Note
+from monitor.cluster.producer import CallProducer
+from monitor.cluster.progress import Progress
+from monitor.errors import OverloadedError, TrustmonError, UnavailableError
+from monitor.inputs.calls import Batch, Receipt
+from monitor.runtime.backend import Health, ShardHealth
+from monitor.settings import Settings
+from monitor.state.redis import Namespace, RedisStore
+from monitor.state.replica import Replica
+from monitor.trust_monitor import TrustMonitor
+
+T = TypeVar("T")
+MAX_PENDING_BYTES = 64 << 20
+REQUEST_BYTES = 16 << 10  # about what a waiting request holds beside its calls
+
+log = logging.getLogger(__name__)
+
+
+class ClusterBackend:
+    """Holds read-only engines that follow the shards' logs, and no state of its own."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        # Each front keeps to one partition, so that its calls stay in order.
+        self._producer = CallProducer(settings.cluster, random.getrandbits(16), TIMEOUT)
+        self._namespace = Namespace(settings.cluster)
+        self._replicas = [Replica(RedisStore(self._namespace, 0), settings)]
+        self._engines = threading.Lock()
+        self._freshness = Freshness()
+        self._problems: dict[str, str | None] = {"kafka": None, "redis": None}
+        self._pending = 0
+        self._tasks: list[asyncio.Task[None]] = []
+
+    async def start(self) -> None:
+        checks = {"kafka": (self._look_at_kafka, 1.0), "redis": (self._look_at_redis, 0.25)}
+        try:  # at first, what waiting cannot mend is a refusal
+            for name, (look, _) in checks.items():
+                await self._check(name, look, UnavailableError)
+        except TrustmonError:
+            await self.stop()
+            raise
+        self._tasks = [asyncio.create_task(self._watch(name, *checks[name])) for name in checks]
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._producer.close()
+        self._namespace.client.close()
+
+    async def submit(self, batch: Batch) -> Receipt:
+        """Repeated ids are found later, by the learner, so the receipt shows none."""
+        rejected = dict(Counter(rejection.reason for rejection in batch.rejections))
+        await self._send(batch.calls, Note(rejected) if rejected else None)
+        return Receipt(len(batch.calls), 0, batch.rejections)
+
+    async def retire(self, service: str) -> None:
+        await self._send(None, Note(retire=service))
+
+    async def read(self, query: Callable[[Sequence[TrustMonitor]], T]) -> T:
+        def run() -> T:
+            with self._engines:
+                return query([replica.monitor for replica in self._replicas])
+
+        return await asyncio.to_thread(run)
+
+    def health(self) -> Health:
+        shards = [ShardHealth(replica.header, replica.stored_bytes) for replica in self._replicas]
+        headers = [shard.header for shard in shards]
+        progress = [Progress.load(header.position) for header in headers]
+        problem = next(filter(None, self._problems.values()), None)
+        return Health(
+            dependencies=dict(self._problems),
+            shards=shards,
+            lag=self._freshness.lag(progress),
+            missing=max(shard.missing for shard in progress),
+            stale=problem or self._freshness.doubt(headers, progress, time.time()),
+        )
+
+    async def _send(self, calls: pa.RecordBatch | None, note: Note | None) -> None:
+        if problem := self._problems["kafka"]:
+            raise UnavailableError(problem)
+        if self._pending > MAX_PENDING_BYTES:
+            raise OverloadedError("calls arrive faster than Kafka takes them")
+        size = REQUEST_BYTES + (0 if calls is None else calls.nbytes)
+        self._pending += size
+        try:
+            await self._producer.send(calls, note)
+        except TrustmonError as error:  # never the sender's mistake
+            raise UnavailableError(str(error)) from None
+        finally:
+            self._pending -= size
+
+    async def _watch(self, name: str, look: Callable[[], Awaitable[None]], pause: float) -> None:
+        while True:
+            await asyncio.sleep(pause)
+            await self._check(name, look, Exception)
+
+    async def _check(
+        self, name: str, look: Callable[[], Awaitable[None]], reported: type[Exception]
+    ) -> None:
+        problem = None
+        try:
+            await look()
+        except reported as error:
+            problem = str(error) or type(error).__name__
+        if problem != self._problems[name]:
+            log.warning("%s", problem or f"{name.title()} is back")
+        self._problems[name] = problem
+
+    async def _look_at_kafka(self) -> None:
+        topic = await self._producer.connect()
+        ends = await self._producer.broker.ends(topic)
+        self._freshness.note({topic.source(n): end for n, end in enumerate(ends)}, time.time())
+
+    async def _look_at_redis(self) -> None:
+        await asyncio.to_thread(self._follow)
+
+    def _follow(self) -> None:
+        namespace, replicas = self._namespace, self._replicas
+        namespace.refuse_eviction()
+        settings, count = workers_settings(namespace, self._settings), namespace.shards() or 1
+        if (settings, count) != (replicas[0].settings, len(replicas)):
+            replicas = [Replica(RedisStore(namespace, shard), settings) for shard in range(count)]
+        for replica in replicas:
+            if (entries := replica.fetch()) != []:
+                with self._engines:
+                    replica.apply(entries)
+        self._replicas = replicas

@@ -1,0 +1,1 @@
+"""Kafka, through aiokafka and Faust. Every use of their private parts is here."""

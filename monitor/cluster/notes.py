@@ -1,0 +1,31 @@
+"""What a front tells the learners, in a header of a record in the topic of calls."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+HEADER = "trustmon"
+
+Reason = Annotated[str, msgspec.Meta(pattern=r"^[a-z_]{1,40}$")]
+Count = Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
+
+
+class Note(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """It travels with the calls, so it is as durable as they are, and keeps its place."""
+
+    rejected: Annotated[dict[Reason, Count], msgspec.Meta(max_length=40)] = {}
+    """How many rows the front refused, by reason."""
+    retire: Annotated[str, msgspec.Meta(max_length=1000)] | None = None
+    """A service to retire."""
+
+    def header(self) -> tuple[str, bytes]:
+        return HEADER, msgspec.json.encode(self)
+
+
+def note_of(record: Any) -> Note | None:
+    """The record's note. Another program's header of the same name is none."""
+    value = dict(record.headers).get(HEADER)
+    try:
+        return msgspec.json.decode(value, type=Note) if value else None
+    except ValueError:
+        return None

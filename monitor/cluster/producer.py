@@ -1,0 +1,61 @@
+"""Write calls to the topic."""
+
+from typing import Self
+from uuid import uuid4
+
+import pyarrow as pa
+
+from monitor.cluster.kafka.broker import Broker, Topic
+from monitor.cluster.kafka.sender import Record, Sender
+from monitor.cluster.notes import Note
+from monitor.cluster.pieces import cut
+from monitor.inputs.records import encode_arrow
+from monitor.settings.cluster import ClusterSettings
+
+PARTITIONS = 6
+RECORD_BYTES = 900_000  # Kafka's default limit is a little over a million
+
+
+class CallProducer:
+    """Writes Arrow records to one partition, so that the calls keep their order.
+
+        async with CallProducer(settings.cluster) as producer:
+            await producer.send(calls)
+
+    It waits up to `patience` seconds for a Kafka that has gone away.
+    """
+
+    def __init__(self, settings: ClusterSettings, lane: int = 0, patience: float = 60.0) -> None:
+        self.broker = Broker(settings)
+        self._name, self._lane = settings.topic, lane
+        self._sender = Sender(settings, patience)
+        self._partition = 0
+
+    async def connect(self) -> Topic:
+        """Find the topic, or create it."""
+        topic = await self.broker.ensure(self._name, PARTITIONS)
+        self._partition = self._lane % topic.partitions
+        return topic
+
+    async def send(self, calls: pa.RecordBatch | None, note: Note | None = None) -> None:
+        """Return once Kafka has all the calls, and then the note."""
+        if calls is not None and len(calls):
+            for piece in cut(calls, RECORD_BYTES):
+                await self._sender.send(self._record(encode_arrow(piece)))
+        if note is not None:
+            await self._sender.send(self._record(None)._replace(headers=[note.header()]))
+
+    async def close(self) -> None:
+        await self._sender.close()
+        await self.broker.close()
+
+    async def __aenter__(self) -> Self:
+        await self.connect()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _record(self, value: bytes | None) -> Record:
+        # A compacted topic demands a key, and keeps every record whose key is unique.
+        return Record(self._name, self._partition, value, key=uuid4().hex.encode())

@@ -1,0 +1,80 @@
+"""How far a shard has read. It is committed with the engine's state."""
+
+import logging
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from monitor.cluster.envelopes import Envelope, Place
+from monitor.inputs.calls import CALL, Batch, Rejection
+from monitor.trust_monitor import TrustMonitor
+
+_NO_CALLS = pa.RecordBatch.from_pylist([], schema=CALL)
+
+log = logging.getLogger(__name__)
+
+
+class Progress(msgspec.Struct):
+    """The marks make a repeat harmless, whether a decoder sent it twice or we read it twice."""
+
+    topic: str = ""
+    """The id of the topic of shards in which `offset` lies."""
+    offset: int = 0
+    marks: dict[str, Place] = {}
+    """For each partition of calls, the place before which all is learned."""
+    times: dict[str, float] = {}
+    """For each partition of calls, the time that it has reached."""
+    missing: int = 0
+    """Records of calls that Kafka deleted before they were learned."""
+
+    @classmethod
+    def load(cls, position: dict[str, Any]) -> "Progress":
+        return msgspec.convert(position, cls)
+
+    def dump(self) -> dict[str, Any]:
+        return msgspec.to_builtins(self)
+
+    def mark(self, source: str) -> Place:
+        return self.marks.get(source, Place(0))
+
+    def apply(self, envelope: Envelope, monitor: TrustMonitor) -> None:
+        """Teach the monitor whatever part of an envelope it has not had."""
+        mark = self._resume_at(envelope)
+        if envelope.end <= mark:
+            return
+        calls = envelope.calls_from(mark)
+        if envelope.times is not None:
+            horizon = self._horizon(envelope, earliest=envelope.times[0])
+            self.times[envelope.source] = envelope.times[1]
+            if calls is not None and horizon is not None:
+                calls = calls.append_column("horizon", pa.repeat(horizon, len(calls)))
+        if calls is not None:
+            monitor.learn(Batch(calls))
+        for reason, count in envelope.rejected_from(mark).items():
+            monitor.learn(Batch(_NO_CALLS, [Rejection(0, reason, "")] * count))
+        if envelope.retire is not None:
+            monitor.retire(envelope.retire)
+        self.marks[envelope.source] = envelope.end
+
+    def _resume_at(self, envelope: Envelope) -> Place:
+        """The source's mark, moved over any gap before the envelope."""
+        mark = self.marks.setdefault(
+            envelope.source, envelope.start if envelope.is_first else Place(0)
+        )
+        if envelope.start <= mark:
+            return mark
+        lost = max(envelope.start.offset - mark.offset, 1)
+        log.error("Kafka's retention deleted %d records of calls before they were learned", lost)
+        self.missing += lost
+        self.marks[envelope.source] = envelope.start
+        return envelope.start
+
+    def _horizon(self, envelope: Envelope, earliest: float) -> float | None:
+        """The time reached by the slowest other partition that still has records waiting."""
+        waiting = (
+            source
+            for source, end in envelope.ends.items()
+            if source != envelope.source and self.mark(source).offset < end
+        )
+        return min((self.times.setdefault(source, earliest) for source in waiting), default=None)

@@ -1,0 +1,106 @@
+"""A worker: decoders and learners for whichever partitions Kafka gives it."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack
+from functools import partial
+
+from monitor.cluster.agreement import Agreement
+from monitor.cluster.decoder import Decoder, Decoding
+from monitor.cluster.kafka.agents import run_agents
+from monitor.cluster.kafka.broker import Broker
+from monitor.cluster.kafka.lanes import Cursor
+from monitor.cluster.kafka.sender import Sender
+from monitor.cluster.learner import Learner
+from monitor.cluster.patience import PAUSE, patiently
+from monitor.cluster.routes import Routes
+from monitor.cluster.topics import Topics, group_of
+from monitor.errors import StateError
+from monitor.settings import Settings
+from monitor.state.redis import Namespace, RedisStore
+from monitor.state.replica import Replica
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Waits out Kafka and Redis. It ends when cancelled, or on what waiting cannot mend."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._broker = Broker(settings.cluster)
+        self._sender = Sender(settings.cluster)
+        self._namespace = Namespace(settings.cluster)
+        self._agreement = Agreement(self._namespace, settings)
+
+    async def run(self) -> None:
+        cluster = self._settings.cluster
+        async with AsyncExitStack() as cleanup:
+            routes_broker = Broker(cluster)
+            for client in (self._broker, routes_broker, self._sender):
+                cleanup.push_async_callback(client.close)
+            await patiently(partial(asyncio.to_thread, self._namespace.refuse_eviction))
+            await patiently(partial(asyncio.to_thread, self._agreement.join))
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    ensure = partial(Topics.ensure, self._broker, cluster, self._namespace)
+                    tasks.create_task(self._keep_agreement())
+                    await self._work(await patiently(ensure), routes_broker, tasks)
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+
+    async def _work(self, topics: Topics, routes_broker: Broker, tasks: asyncio.TaskGroup) -> None:
+        settings, routes = self._settings, None
+        if topics.shards.partitions > 1:
+            routes = Routes(topics.routes, topics.shards.partitions, routes_broker, self._sender)
+            await patiently(partial(self._load_routes, routes, topics))
+        decoding = Decoding(settings.inputs, topics, self._sender, routes)
+        await patiently(partial(self._look, decoding))
+        tasks.create_task(self._keep_looking(decoding))
+        tasks.create_task(self._keep_shards(topics.shards.partitions))
+
+        def learner(cursor: Cursor) -> Learner:
+            return Learner(cursor, RedisStore(self._namespace, cursor.partition), settings)
+
+        log.info("joining the group %s to read %s", group_of(settings.cluster), topics.calls.name)
+        lanes = {topics.calls: partial(Decoder, shared=decoding), topics.shards: learner}
+        await run_agents(group_of(settings.cluster), settings.cluster, lanes)
+
+    async def _load_routes(self, routes: Routes, topics: Topics) -> None:
+        def residents(shard: int) -> object:
+            replica = Replica(RedisStore(self._namespace, shard), self._settings)
+            replica.apply(replica.fetch())
+            return replica.monitor.services()["service"]
+
+        if not await routes.load():  # imported state comes with no routes
+            shards = range(topics.shards.partitions)
+            await routes.settle([await asyncio.to_thread(residents, shard) for shard in shards])
+
+    async def _look(self, decoding: Decoding) -> None:
+        """Note where the partitions of calls end, and check that the topics are still ours."""
+        topics = decoding.topics
+        calls = await self._broker.find(topics.calls.name)
+        shards = await self._broker.find(topics.shards.name)
+        if calls is None or calls.id != topics.calls.id or shards != topics.shards:
+            raise StateError(
+                f"the topic {topics.calls.name} or {topics.shards.name} was deleted or replaced: "
+                "start the worker again"
+            )
+        ends = await self._broker.ends(calls)
+        decoding.ends = {calls.source(partition): end for partition, end in enumerate(ends) if end}
+
+    async def _keep_looking(self, decoding: Decoding) -> None:
+        while True:
+            await asyncio.sleep(PAUSE)
+            await patiently(partial(self._look, decoding))
+
+    async def _keep_agreement(self) -> None:
+        while True:
+            await asyncio.sleep(self._settings.cluster.session_timeout / 4)
+            await patiently(partial(asyncio.to_thread, self._agreement.renew))
+
+    async def _keep_shards(self, count: int) -> None:
+        """Fronts read the number of shards from Redis, which may have come back empty."""
+        while True:
+            await patiently(partial(asyncio.to_thread, self._namespace.fix_shards, count))
+            await asyncio.sleep(PAUSE)
