@@ -1,0 +1,1 @@
+"""Evaluations of the monitor's own scores: predictions, trust and its interval, and choices."""

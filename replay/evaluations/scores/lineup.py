@@ -1,0 +1,80 @@
+"""Turn a command's options into the recording and the field that an evaluation runs on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from monitor import TrustMonitor
+from monitor.errors import InputError, SettingsError
+from monitor.settings import Settings
+from replay.datasets import wsdream
+from replay.evaluations.scores.contest import Field
+from replay.evaluations.scores.exchange import Export, read_predictions
+from replay.evaluations.scores.models import PRODUCT, Method, import_method, public_method
+from replay.evaluations.scores.recordings import Recording, from_log, from_wsdream
+
+
+def open_recording(
+    path: Path, settings: Settings, services: str | None, slices: int | None
+) -> Recording:
+    """Read WS-DREAM or a file of calls. `services` is COUNT or FIRST:END."""
+    if not (span := re.fullmatch(r"(?:(\d*):)?(\d*)", services or "")):
+        raise SettingsError(f"--services takes COUNT or FIRST:END, such as 500:900, not {services}")
+    part = slice(*(int(bound) if bound else None for bound in span.groups()))
+    objective = settings.objectives.response_time or 1.0
+    if wsdream.is_wsdream(path):
+        return from_wsdream(wsdream.load(path), objective, part, slices)
+
+    from monitor.inputs.files import read_calls
+
+    tables, rejected = [], 0
+    for batch in read_calls(path, settings.inputs):
+        tables.append(pa.table(batch.calls))
+        rejected += len(batch.rejections)
+    if not tables:
+        raise InputError(f"{path} holds no calls")
+    log = pa.concat_tables(tables, promote_options="permissive")
+    return from_log(log, objective, part, slices, rejected)
+
+
+def check_objective(recording: Recording, settings: Settings) -> None:
+    """Refuse a log on which the monitor would mean something else by a good call than the judge."""
+    objectives = settings.objectives
+    if objectives.groups or objectives.services or objectives.throughput:
+        raise SettingsError("every method is judged by one objective: give only --objective")
+    if recording.is_matrix or objectives.response_time:
+        return
+    calls = np.concatenate([recording.read(index) for index in range(recording.slices)])
+    slow = calls["response_time"][calls["ok"]] > recording.objective
+    if slow.sum() > 0.8 * len(slow):
+        raise SettingsError("over 80% of these calls take over 1 s; give --objective SECONDS")
+
+
+@contextmanager
+def line_up(
+    settings: Settings,
+    peers: Sequence[Method],
+    chosen: Sequence[str] | None,
+    models: Sequence[str] | None,
+    predictions: Sequence[Path] | None,
+    export: Path | None,
+) -> Iterator[Field]:
+    """Enter the chosen methods, or all, and always the outside models."""
+    known = {m.name: m for m in (public_method(PRODUCT, partial(TrustMonitor, settings)), *peers)}
+    methods = [known[name] for name in pick(chosen, list(known), "method")]
+    methods += [*map(import_method, models or ()), *map(read_predictions, predictions or ())]
+    with Export(export) if export else nullcontext() as exporter:
+        yield Field(methods, exporter)
+
+
+def pick(chosen: Sequence[str] | None, known: Sequence[str], noun: str) -> list[str]:
+    """Read an option's comma-separated names. None stands for all."""
+    names = [name.strip() for listed in chosen or known for name in listed.split(",")]
+    if unknown := [name for name in names if name not in known]:
+        raise SettingsError(f"no {noun} is named {unknown[0]!r}; choose from {', '.join(known)}")
+    return list(dict.fromkeys(names))
