@@ -20,3 +20,9 @@ Topic = Annotated[str | None, typer.Option("--topic", help="The Kafka topic of c
 Namespace = Annotated[
     str | None, typer.Option("--namespace", help="Names this monitor's state in Kafka and Redis.")
 ]
+State = Annotated[
+    Path | None,
+    typer.Option(
+        "--state", metavar="DIR", help="The embedded mode's folder.", show_default=".trustmon"
+    ),
+]

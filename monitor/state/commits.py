@@ -33,7 +33,7 @@ class Commit(msgspec.Struct, frozen=True):
 
     header: Header
     is_snapshot: bool
-    rows: memoryview
+    rows: bytes
 
     def encode(self) -> bytes:
         body = msgspec.msgpack.encode(self)

@@ -40,10 +40,10 @@ class Journal(Replica):
             commit_seconds=last.commit_seconds + self._last_duration,
         )
         if self.head is None or compact or self._is_log_long():
-            commit = Commit(header, True, memoryview(self.monitor.snapshot()))
+            commit = Commit(header, True, self.monitor.snapshot())
             self.store.replace(entry := Entry(uuid4().hex, commit.encode()), self.head)
         else:
-            commit = Commit(header, False, memoryview(self.monitor.changes()))
+            commit = Commit(header, False, self.monitor.changes())
             self.store.append(entry := Entry(uuid4().hex, commit.encode()), self.head)
         self._advance(entry, commit)
         self._seen, self._last_duration = seen, time.perf_counter() - started

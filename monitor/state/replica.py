@@ -9,6 +9,8 @@ from monitor.trust_monitor import TrustMonitor
 class Replica:
     """Follows a log, for reading. `monitor` is a new object after each snapshot."""
 
+    monitor: TrustMonitor
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
         self.settings = settings
@@ -37,7 +39,7 @@ class Replica:
             self._advance(entry, commit)
 
     def _reset(self) -> None:
-        self.monitor: TrustMonitor = TrustMonitor(self.settings)
+        self.monitor = TrustMonitor(self.settings)
         self.header = Header()
         self.head: str | None = None
         self._snapshot_bytes = self._log_bytes = self._log_entries = 0

@@ -10,16 +10,17 @@ from monitor.errors import StateError, UnavailableError
 from monitor.state.store import Entry, FencedError
 
 _LAYOUT = 1
+# These write nothing, so the state can still be loaded from a full disk.
 _PRAGMAS = """
-    PRAGMA page_size = 16384;
-    PRAGMA auto_vacuum = FULL;  -- the file shrinks with the log
-    PRAGMA journal_mode = WAL;  -- a backup can read while the server writes
-    PRAGMA journal_size_limit = 8388608;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
+    PRAGMA journal_size_limit = 8388608;
     PRAGMA secure_delete = OFF;
 """
 _TABLES = f"""
+    PRAGMA page_size = 16384;
+    PRAGMA auto_vacuum = FULL;  -- the file shrinks with the log
+    PRAGMA journal_mode = WAL;  -- a backup can read while the server writes
     BEGIN;
     CREATE TABLE chunks (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, data BLOB NOT NULL);
     PRAGMA user_version = {_LAYOUT};
