@@ -42,6 +42,15 @@ class Health:
         """Why the server is not ready. Empty when it is."""
         return [f"{name}: {problem}" for name, problem in self.dependencies.items() if problem]
 
+    @property
+    def last_call(self) -> float:
+        """When new calls were last committed, by the wall clock, or 0."""
+        return max((shard.header.last_call for shard in self.shards), default=0.0)
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(shard.stored_bytes for shard in self.shards)
+
 
 class Backend(Protocol):
     """Takes calls durably, and lends out the engines that have learned them."""

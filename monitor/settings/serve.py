@@ -55,7 +55,7 @@ class ServeSettings(Section):
     max_waiting_calls: int = Field(1_000_000, ge=1)
     """How many calls may wait for a commit before senders are told to slow down."""
 
-    max_series: int = Field(20_000, ge=0)
+    max_series: int = Field(40_000, ge=0)
     """The most series that `/metrics` spends on services, users and pairs that have no alert."""
 
     @property

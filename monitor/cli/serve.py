@@ -1,0 +1,48 @@
+"""`trustmon serve`."""
+
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import Config, Kafka, Namespace, Redis, State, Topic
+
+app = typer.Typer()
+
+Listen = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        help="Where to listen. Beyond loopback it needs tokens.",
+        show_default="127.0.0.1:9480",
+    ),
+]
+
+
+@app.command()
+def serve(
+    listen: Listen = None,
+    state: State = None,
+    kafka: Kafka = None,
+    redis: Redis = None,
+    topic: Topic = None,
+    namespace: Namespace = None,
+    config: Config = None,
+) -> None:
+    """Take calls over HTTP, and serve the scores, the metrics and the page.
+
+    Alone, it learns in this process and keeps its state in a folder.
+    With --kafka and --redis it is the front of a cluster of `trustmon worker`.
+    """
+    from monitor.settings import load_settings
+
+    settings = load_settings(
+        config,
+        serve={"listen": listen, "state": state},
+        cluster={"kafka": kafka, "redis": redis, "topic": topic, "namespace": namespace},
+    )
+    if state and settings.cluster.kafka:
+        raise typer.BadParameter("a cluster keeps its state in Redis", param_hint="--state")
+
+    from monitor.serve.server import run
+
+    run(settings)

@@ -1,0 +1,119 @@
+"""Runs the papers' methods beside the server, in a subprocess that cannot slow it down."""
+
+import asyncio
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from monitor.errors import InputError, OverloadedError, UnavailableError
+from monitor.methods.ranking import MethodScores
+from monitor.runtime.backend import Backend
+from monitor.runtime.slow_process import LENGTH, Answer, Question, Task, frame, to_bytes, to_table
+from monitor.settings.methods import MethodsSettings
+from monitor.trust_monitor import TrustMonitor
+from monitor.views.shards import owner_of
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING_QUESTIONS = 16
+TIMEOUT_SECONDS = 600
+
+
+class SlowLane:
+    """Keeps `scores` fresh while `run` runs, and explains services on request."""
+
+    def __init__(self, backend: Backend, settings: MethodsSettings) -> None:
+        self.scores: MethodScores | None = None
+        """The latest scores. There are none before the first run, or after a failed one."""
+        self.scored_at = 0.0
+        self._backend = backend
+        self._settings = settings
+        self._process: asyncio.subprocess.Process | None = None
+        self._turn = asyncio.Lock()
+        self._waiting = 0
+
+    async def run(self) -> None:
+        """Score the services whenever calls have arrived, at most once an interval."""
+        scored = 0.0
+        try:
+            while True:
+                latest = self._backend.health().last_call
+                if latest == scored:
+                    await asyncio.sleep(min(1.0, self._settings.interval))
+                    continue
+                try:
+                    await self._score()
+                    scored = latest
+                except Exception as error:
+                    self.scores = None
+                    log.error("The methods' scores are missing until the next run: %s", error)
+                await asyncio.sleep(self._settings.interval)
+        finally:
+            await self._end_process()
+
+    async def explain(
+        self,
+        service: str,
+        user: str | None = None,
+        given: dict[str, str] | None = None,
+        preferences: dict[str, float] | None = None,
+    ) -> dict[str, Any]:
+        """Answer as `monitor.methods.explanation.explain` does."""
+        if self._waiting >= MAX_WAITING_QUESTIONS:
+            raise OverloadedError("too many explanations are waiting: ask again shortly")
+        question = Question(service, user, given, preferences)
+        self._waiting += 1
+        try:
+            answer = await self._ask(lambda shards: owner_of(shards, service).samples(), question)
+        finally:
+            self._waiting -= 1
+        return answer.explanation
+
+    async def _score(self) -> None:
+        answer = await self._ask(lambda shards: pa.concat_tables(s.samples() for s in shards), None)
+        self.scores, self.scored_at = MethodScores(*map(to_table, answer.tables)), time.time()
+
+    async def _ask(
+        self, sample: Callable[[Sequence[TrustMonitor]], pa.Table], question: Question | None
+    ) -> Answer:
+        async with self._turn:
+            samples = await self._backend.read(sample)
+            task = Task(self._settings.model_dump_json(), to_bytes(samples), question)
+            try:
+                answer = await asyncio.wait_for(self._exchange(task), TIMEOUT_SECONDS)
+            except BaseException as error:
+                await self._end_process()  # or its late answer would go to the next task
+                if isinstance(error, OSError | EOFError):
+                    raise UnavailableError("the methods' process ended or hung") from error
+                raise
+        if answer.refusal:
+            raise InputError(answer.refusal)
+        return answer
+
+    async def _exchange(self, task: Task) -> Answer:
+        if self._process is None or self._process.returncode is not None:
+            self._process = await asyncio.create_subprocess_exec(
+                *[sys.executable, "-P", "-m", Task.__module__],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+            )
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write(frame(task))
+        await self._process.stdin.drain()
+        (length,) = LENGTH.unpack(await self._process.stdout.readexactly(LENGTH.size))
+        return msgspec.msgpack.decode(await self._process.stdout.readexactly(length), type=Answer)
+
+    async def _end_process(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()

@@ -1,0 +1,82 @@
+"""The slow lane's subprocess. It answers tasks until its input closes, as at its parent's death."""
+
+import os
+import signal
+import struct
+import sys
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from monitor.errors import InputError
+from monitor.settings.methods import MethodsSettings
+
+LENGTH = struct.Struct("<Q")
+
+
+class Question(msgspec.Struct):
+    service: str
+    user: str | None
+    given: dict[str, str] | None
+    preferences: dict[str, float] | None
+
+
+class Task(msgspec.Struct):
+    """Samples to explain a service from or, with no question, to score all services from."""
+
+    settings: str
+    samples: memoryview
+    question: Question | None
+
+
+class Answer(msgspec.Struct):
+    tables: list[memoryview] = []
+    explanation: dict[str, Any] = {}
+    refusal: str | None = None
+
+
+def frame(message: Task | Answer) -> bytes:
+    body = msgspec.msgpack.encode(message)
+    return LENGTH.pack(len(body)) + body
+
+
+def to_bytes(table: pa.Table) -> memoryview:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write(table)
+    return memoryview(sink.getvalue())
+
+
+def to_table(data: memoryview) -> pa.Table:
+    return pa.ipc.open_stream(bytes(data)).read_all()  # copied, since Arrow needs it aligned
+
+
+def _answer(task: Task) -> Answer:
+    from monitor.methods.explanation import explain
+    from monitor.methods.scoring import score_services
+
+    samples, settings = to_table(task.samples), MethodsSettings.model_validate_json(task.settings)
+    if task.question is None:
+        return Answer(tables=[to_bytes(table) for table in score_services(samples, settings)])
+    try:
+        question = msgspec.structs.asdict(task.question)
+        return Answer(explanation=explain(samples, settings=settings, **question))
+    except InputError as error:
+        return Answer(refusal=str(error))
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    os.nice(10)
+    tasks, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    with suppress(BrokenPipeError):
+        while prefix := tasks.read(LENGTH.size):
+            task = msgspec.msgpack.decode(tasks.read(*LENGTH.unpack(prefix)), type=Task)
+            answers.write(frame(_answer(task)))
+            answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,39 @@
+"""Put the routes, the guards and the background work together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from monitor.runtime.backend import Backend
+from monitor.runtime.slow_lane import SlowLane
+from monitor.serve.access import add_safety_headers, guard_access
+from monitor.serve.metrics.scrape import Scraper
+from monitor.serve.queries import query_routes
+from monitor.serve.refusals import explain_errors
+from monitor.serve.reports import report_routes
+from monitor.serve.status import status_routes
+from monitor.settings import Settings
+
+
+def build_app(backend: Backend, settings: Settings) -> web.Application:
+    """Build the server. It starts and stops the backend and the slow lane with itself."""
+    slow_lane = SlowLane(backend, settings.methods)
+    scraper = Scraper(backend, slow_lane, settings.serve.max_series)
+
+    async def run_in_background(_: web.Application) -> AsyncIterator[None]:
+        await backend.start()
+        scoring = asyncio.create_task(slow_lane.run())
+        yield
+        scoring.cancel()
+        await asyncio.wait([scoring])
+        await backend.stop()
+
+    app = web.Application(middlewares=[explain_errors, guard_access(settings.serve)])
+    app.cleanup_ctx.append(run_in_background)
+    app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
+    app.add_routes(report_routes(backend, settings))
+    app.add_routes(query_routes(backend, slow_lane))
+    app.add_routes(status_routes(backend))
+    app.router.add_get("/metrics", scraper.scrape)
+    return app

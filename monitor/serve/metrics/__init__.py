@@ -1,0 +1,1 @@
+"""`/metrics`: what each series means, which ones fit the budget, and their values."""

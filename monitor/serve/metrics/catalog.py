@@ -1,0 +1,82 @@
+"""Every metric's name, labels and meaning. A name that ends in `_total` is a counter."""
+
+from collections.abc import Iterable
+from math import isnan
+from typing import Any
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+PREFIX = "trustmon_"
+_SERVICE = ("service", "group")
+_ALERT = ("kind", "subject")
+
+CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
+    "service_trust": (_SERVICE, "The chance that the next call is good."),
+    "service_trust_low": (_SERVICE, "The lower end of trust's 90% interval."),
+    "service_trust_high": (_SERVICE, "The upper end of trust's 90% interval."),
+    "service_rank": (_SERVICE, "The place within the group, from 1."),
+    "service_response_time_seconds": (
+        (*_SERVICE, "percentile"),
+        "The 50th, 90th and 99th percentile of recent successes.",
+    ),
+    "service_objective_seconds": (_SERVICE, "The longest good response time."),
+    "service_calls_total": (_SERVICE, "Calls learned."),
+    "service_failures_total": (_SERVICE, "Calls that failed."),
+    "service_throttled_total": (_SERVICE, "Calls answered with status 429."),
+    "service_dissenting_callers": (_SERVICE, "Users whose reports stand against the others'."),
+    "service_score": ((*_SERVICE, "method"), "A published method's score, from 0 to 1."),
+    "user_reputation": (("user",), "How far the user's reports agree with the others'."),
+    "user_calls_total": (("user",), "Calls that the user reported."),
+    "user_good_calls_total": (("user",), "Those of them that were good."),
+    "pair_trust": (("user", *_SERVICE), "The chance that this user's next call is good."),
+    "services_by_trust": (("band",), "All services, counted by their trust in percent."),
+    "series_omitted": (("kind",), "Services, details, users and pairs that were left out."),
+    "alert_firing": (
+        (*_ALERT, "group", "severity", "cause", "alternative"),
+        "1 for each alert that is firing.",
+    ),
+    "alert_before": (_ALERT, "The alert's measure before its onset."),
+    "alert_after": (_ALERT, "The alert's measure since its onset."),
+    "classifier_accuracy": (("model",), "The share of recent labels that it foresaw."),
+    "classifier_kappa": (("model",), "Cohen's kappa of the same forecasts."),
+    "brier_score": (("score",), "The mean squared error of recent forecasts of a good call."),
+    "calibration_predicted_ratio": (("bin",), "The mean forecast in each tenth of their range."),
+    "calibration_observed_ratio": (("bin",), "The share of good calls among those forecasts."),
+    "prediction_error": (("target",), "The mean absolute log error: 0.1 is about 10%."),
+    "slow_lane_samples": ((), "The calls that the methods last saw."),
+    "slow_lane_last_run_timestamp_seconds": ((), "When the methods last finished."),
+    "calls_accepted_total": ((), "Calls learned and committed."),
+    "calls_rejected_total": (("reason",), "Rows refused."),
+    "calls_duplicate_total": ((), "Calls dropped because their id was seen before."),
+    "calls_late_total": ((), "Calls that came long after later ones."),
+    "tracked": (("kind",), "Rows held for services, users and pairs."),
+    "evictions_total": (("kind",), "Rows dropped to stay within the limits."),
+    "engine_time_seconds": ((), "The calls' own clock, in Unix time."),
+    "last_call_timestamp_seconds": ((), "When new calls were last committed."),
+    "last_commit_timestamp_seconds": ((), "When anything was last committed."),
+    "commit_duration_seconds": ((), "The count of commits, and the time that they took."),
+    "state_bytes": ((), "The size of the stored snapshots and logs."),
+    "lag_records": ((), "Input waiting to be learned: calls, or in a cluster Kafka records."),
+    "missing_records": ((), "Kafka records that retention removed before they were learned."),
+    "ready": ((), "1 while every dependency is up."),
+    "dependency_up": (("dependency",), "1 while the disk, Kafka or Redis is usable."),
+    "scores_stale": ((), "1 while the scores may be out of date, and are left out."),
+    "webhook_deliveries_total": (("outcome",), "Webhook posts by this process."),
+    "http_requests_total": (("route", "code"), "Requests that this process answered."),
+}
+
+
+def family(name: str, series: Iterable[tuple[Any, ...]]) -> Metric:
+    """Build a metric from rows of label values and then a value. An unknown value is left out."""
+    labels, meaning = CATALOG[name]
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    metric = kind(PREFIX + name, meaning, labels=labels)
+    for *names, value in series:
+        if value is not None and not isnan(value):
+            metric.add_metric(names, value)
+    return metric
+
+
+def single(name: str, value: float | None) -> Metric:
+    """Build a metric that has no labels."""
+    return family(name, [(value,)])

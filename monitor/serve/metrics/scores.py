@@ -1,0 +1,103 @@
+"""The series of services, users, pairs and alerts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from prometheus_client.core import Metric
+
+from monitor.methods import METHODS
+from monitor.serve.metrics.budget import Budget, most_unusual, most_wanted
+from monitor.serve.metrics.catalog import family
+from monitor.serve.metrics.reading import Reading
+
+HEADLINE = {
+    "service_trust": "trust",
+    "service_trust_low": "low",
+    "service_trust_high": "high",
+    "service_rank": "rank",
+}
+DETAILS = {
+    "service_objective_seconds": "objective",
+    "service_calls_total": "calls",
+    "service_failures_total": "failures",
+    "service_throttled_total": "throttled",
+}
+USERS = {
+    "user_reputation": "reputation",
+    "user_calls_total": "calls",
+    "user_good_calls_total": "good",
+}
+BANDS = {"0-50": 0.0, "50-80": 0.5, "80-95": 0.8, "95-100": 0.95}
+
+
+def score_metrics(reading: Reading, methods: pa.Table | None, budget: Budget) -> Iterator[Metric]:
+    """The scores that fit the budget, and a count of those that do not."""
+    alerts = reading.alerts
+    about_services = alerts.filter(alerts["group"].is_valid())["subject"]
+    about_users = alerts.filter(alerts["group"].is_null())["subject"]
+    services = most_wanted(reading.services, "service", about_services, budget.services)
+    detailed = services[: budget.details]
+    users = most_wanted(reading.users, "user", about_users, budget.users)
+    pairs = most_unusual(reading.pairs, budget.pairs)
+
+    for name, column in HEADLINE.items():
+        yield family(name, _rows(services, "service", "group", column))
+    yield from _details(detailed, reading.pairs, methods)
+    for name, column in USERS.items():
+        yield family(name, _rows(users, "user", column))
+    groups = _look_up(reading.services, pairs["service"])["group"]
+    pairs = pairs.select(["user", "service", "trust"]).append_column("group", groups)
+    yield family("pair_trust", _rows(pairs, "user", "service", "group", "trust"))
+
+    counts, _ = np.histogram(reading.services["trust"], [*BANDS.values(), 1])
+    yield family("services_by_trust", zip(BANDS, counts, strict=True))
+    omitted = {
+        "services": len(reading.services) - len(services),
+        "details": len(reading.services) - len(detailed),
+        "users": len(reading.users) - len(users),
+        "pairs": reading.totals.rows["pairs"] - len(pairs),
+    }
+    yield family("series_omitted", omitted.items())
+
+
+def alert_metrics(alerts: pa.Table) -> Iterator[Metric]:
+    """Every firing alert. Where shards each fire one about the same user, the earliest stands."""
+    unique = {(alert["kind"], alert["subject"]): alert for alert in alerts.to_pylist()}
+    labels = ("group", "severity", "cause", "alternative")
+    yield family(
+        "alert_firing",
+        ((*key, *(alert[label] or "" for label in labels), 1) for key, alert in unique.items()),
+    )
+    for side in ("before", "after"):
+        yield family(f"alert_{side}", ((*key, alert[side]) for key, alert in unique.items()))
+
+
+def _details(services: pa.Table, pairs: pa.Table, methods: pa.Table | None) -> Iterator[Metric]:
+    names = list(_rows(services, "service", "group"))
+
+    def by_label(table: pa.Table, columns: dict[str, str]) -> Iterator[tuple[Any, ...]]:
+        for label, column in columns.items():
+            for name, value in zip(names, table[column].to_pylist(), strict=True):
+                yield *name, label, value
+
+    for metric, column in DETAILS.items():
+        yield family(metric, _rows(services, "service", "group", column))
+    percentiles = {"50": "p50", "90": "p90", "99": "p99"}
+    yield family("service_response_time_seconds", by_label(services, percentiles))
+    dissent = Counter(pairs["service"].filter(pairs["dissenting"]).to_pylist())
+    yield family("service_dissenting_callers", ((*name, dissent[name[0]]) for name in names))
+    if methods is not None:
+        scores = _look_up(methods, services["service"])
+        yield family("service_score", by_label(scores, {method: method for method in METHODS}))
+
+
+def _look_up(table: pa.Table, services: pa.ChunkedArray) -> pa.Table:
+    return table.take(pc.index_in(services, table["service"]))
+
+
+def _rows(table: pa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
+    return zip(*(table[column].to_pylist() for column in columns), strict=True)

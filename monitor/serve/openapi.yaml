@@ -1,0 +1,449 @@
+openapi: 3.1.0
+info:
+  title: trustmon
+  version: "1"
+  description: >-
+    Report calls to services, and ask which services can be trusted. Times are Unix seconds,
+    durations are seconds and throughput is kbit/s. A server with no tokens needs none.
+servers: [{ url: "http://127.0.0.1:9480" }]
+security: [{}, { bearer: [] }, { basic: [] }]
+
+paths:
+  /v1/invocations:
+    post:
+      operationId: reportCalls
+      summary: Report calls. The answer comes once they are durable.
+      requestBody:
+        required: true
+        description: It may be compressed, with Content-Encoding gzip.
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - { $ref: "#/components/schemas/Call" }
+                - { type: array, items: { $ref: "#/components/schemas/Call" } }
+          application/x-ndjson: { schema: { type: string, description: One call a line. } }
+          application/vnd.apache.arrow.stream: {}
+      responses:
+        "200":
+          description: The valid calls are stored. Do not send the rejected ones again unchanged.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Receipt" } } }
+        default: &error { $ref: "#/components/responses/Error" }
+  /v1/traces:
+    post:
+      operationId: exportTraces
+      summary: Report client spans, as OTLP/HTTP.
+      requestBody:
+        required: true
+        description: An ExportTraceServiceRequest.
+        content: &otlp
+          application/x-protobuf: {}
+          application/json: { schema: { type: object } }
+      responses:
+        "200": { description: An ExportTraceServiceResponse., content: *otlp }
+        default: { description: A google.rpc.Status., content: *otlp }
+  /v1/retire:
+    post:
+      operationId: retireService
+      summary: End a service's alerts and stop offering it, until it is called again.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [service], properties: { service: { type: string } } }
+      responses:
+        "200":
+          description: The retirement is stored.
+          content:
+            application/json: { schema: { type: object, properties: { retired: { type: string } } } }
+        default: *error
+
+  /v1/services:
+    get:
+      operationId: listServices
+      summary: The services, by group and rank.
+      parameters:
+        - { name: group, in: query, schema: { type: string } }
+        - { name: service, in: query, schema: { type: string } }
+        - { name: user, in: query, schema: { type: string }, description: Rank for this user. }
+        - name: method
+          in: query
+          schema: { enum: [ts, tp, dependency, bayesian, lrmf] }
+          description: Rank by this published method's score.
+        - { name: history, in: query, schema: { type: boolean, default: false } }
+        - &limit { name: limit, in: query, schema: { type: integer, minimum: 0 } }
+      responses:
+        "200":
+          description: The ranking.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: &freshness
+                    time:
+                      type: [number, "null"]
+                      description: The time that the answer describes, that of the latest calls.
+                    stale:
+                      type: [string, "null"]
+                      description: Why the answer may be out of date. Null when it is not.
+                  services: { type: array, items: { $ref: "#/components/schemas/Service" } }
+        default: *error
+  /v1/users:
+    get:
+      operationId: listUsers
+      summary: The users, by name.
+      parameters: [{ name: user, in: query, schema: { type: string } }, *limit]
+      responses:
+        "200":
+          description: The users.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  users: { type: array, items: { $ref: "#/components/schemas/User" } }
+        default: *error
+  /v1/callers:
+    get:
+      operationId: listCallers
+      summary: Each user's own view of each service that it calls. Name a service, a user or both.
+      parameters:
+        - { name: service, in: query, schema: { type: string } }
+        - { name: user, in: query, schema: { type: string } }
+        - *limit
+      responses:
+        "200":
+          description: The pairs, the lowest trust first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  callers: { type: array, items: { $ref: "#/components/schemas/Caller" } }
+        default: *error
+  /v1/alerts:
+    get:
+      operationId: listAlerts
+      summary: Firing alerts and then past ones, the latest first.
+      parameters:
+        - { name: firing, in: query, schema: { type: boolean, default: false } }
+        - { name: kind, in: query, schema: { $ref: "#/components/schemas/Kind" } }
+        - { name: subject, in: query, schema: { type: string } }
+        - *limit
+      responses:
+        "200":
+          description: The alerts.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  alerts: { type: array, items: { $ref: "#/components/schemas/Alert" } }
+        default: *error
+  /v1/predict:
+    get:
+      operationId: predict
+      summary: Forecast a user's next call to a service, whether or not they have met.
+      parameters:
+        - { name: service, in: query, required: true, schema: &names { type: array, items: { type: string } } }
+        - name: user
+          in: query
+          schema: *names
+          description: One user, or one for each service. Without it, the user `default`.
+      responses:
+        "200":
+          description: One forecast for each service, in the order asked.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  predictions: { type: array, items: { $ref: "#/components/schemas/Prediction" } }
+        default: *error
+  /v1/choose:
+    get:
+      operationId: choose
+      summary: The order in which to try a group's services.
+      parameters:
+        - { name: group, in: query, required: true, schema: { type: string } }
+        - { name: user, in: query, schema: { type: string } }
+      responses:
+        "200":
+          description: The choice. It holds no randomness, so it can be cached.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  group: { type: string }
+                  user: &text_or_null { type: [string, "null"] }
+                  services:
+                    type: array
+                    description: The best first, then its fallbacks.
+                    items:
+                      type: object
+                      properties:
+                        service: { type: string }
+                        trust: &share { type: number, minimum: 0, maximum: 1 }
+                        response_time: &number_or_null { type: [number, "null"] }
+                  explore:
+                    type: array
+                    description: The share of calls that should try each of these services first.
+                    items: { type: object, properties: { service: { type: string }, share: *share } }
+                  all_bad: { type: boolean }
+        default: *error
+  /v1/explain:
+    get:
+      operationId: explain
+      summary: What goes with a service's bad calls, and its trust under some conditions.
+      parameters:
+        - { name: service, in: query, required: true, schema: { type: string } }
+        - { name: user, in: query, schema: { type: string } }
+        - { name: given, in: query, schema: *names, example: [region=eu] }
+        - { name: prefer, in: query, schema: *names, example: [response_time=2] }
+      responses:
+        "200":
+          description: The explanation, from a sample of recent calls.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  service: { type: string }
+                  user: *text_or_null
+                  basis: { enum: [service, pair], description: Whose calls it rests on. }
+                  calls: { type: integer }
+                  bad_calls: { type: integer }
+                  since: { type: number }
+                  until: { type: number }
+                  summary: { type: string }
+                  variables: *names
+                  findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
+                  given: { type: object, additionalProperties: { type: string } }
+                  matching_calls: { type: integer }
+                  trust: &numbers { type: object, additionalProperties: *number_or_null }
+                  estimates: *numbers
+                  preferences: *numbers
+                  preferred_trust: *number_or_null
+                  levels: { type: object, additionalProperties: *numbers }
+                  edges: { type: object, additionalProperties: { type: array, items: *names } }
+        default: *error
+
+  /v1/status:
+    get:
+      operationId: status
+      summary: The durable totals, and the health of the pipeline.
+      responses:
+        "200":
+          description: The status.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  accepted: { type: integer }
+                  rejected: { type: integer }
+                  rejected_by_reason: &counts { type: object, additionalProperties: { type: integer } }
+                  duplicates: { type: integer }
+                  late: { type: integer }
+                  tracked: *counts
+                  evicted: *counts
+                  last_call: { <<: *number_or_null, description: By the wall clock. }
+                  ready: { type: boolean }
+                  problems: *names
+                  lag: { type: integer, description: Input that waits to be learned. }
+                  missing: { type: integer, description: Kafka records lost to retention. }
+                  shards: { type: integer }
+                  state_bytes: { type: integer }
+                  version: { type: string }
+        default: *error
+  /metrics:
+    get:
+      operationId: metrics
+      summary: The scores and the pipeline, for Prometheus.
+      responses:
+        "200": { description: The text exposition format., content: { text/plain: {} } }
+        default: *error
+  /healthz:
+    get:
+      operationId: alive
+      summary: Whether the process answers.
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: { application/json: { schema: { type: object, properties: { alive: { const: true } } } } }
+        default: *error
+  /readyz:
+    get:
+      operationId: ready
+      summary: Whether the disk, or Kafka and Redis, can be used. If not, the status is 503.
+      security: []
+      responses:
+        "200":
+          description: They can.
+          content: { application/json: { schema: { type: object, properties: { ready: { const: true } } } } }
+        default: *error
+  /openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description.
+      responses:
+        "200": { description: An OpenAPI document., content: { application/yaml: {} } }
+        default: *error
+
+components:
+  securitySchemes:
+    bearer: { type: http, scheme: bearer, description: A GET needs the read token and a POST a report token. }
+    basic: { type: http, scheme: basic, description: The token is the password. }
+  responses:
+    Error:
+      description: A refusal. Send the request again only after 408, 429 or 503.
+      headers:
+        Retry-After: { schema: { type: integer }, description: "Seconds to wait, with 429 and 503." }
+      content:
+        application/json:
+          schema: { type: object, required: [error], properties: { error: { type: string } } }
+  schemas:
+    Call:
+      type: object
+      required: [service]
+      additionalProperties: true
+      properties:
+        service: { type: string }
+        user: { type: string, default: default }
+        time: { type: [number, string], description: "When it ended: Unix seconds or RFC 3339." }
+        response_time: { type: number, minimum: 0, description: Required unless the call failed. }
+        ok: { type: boolean }
+        status: { type: integer, description: "HTTP's, or 0. It settles `ok` where that is absent." }
+        throughput: { type: number, minimum: 0 }
+        bytes: { type: number, minimum: 0 }
+        group: { type: string }
+        latitude: { type: number }
+        longitude: { type: number }
+        context: { type: object, additionalProperties: { type: [string, number, boolean] } }
+        weight: { type: number, description: How many calls this sampled one stands for. }
+        id: { type: string, description: Makes a repeat count once. }
+    Receipt:
+      type: object
+      properties:
+        accepted: { type: integer }
+        duplicates: { type: integer, description: "A cluster finds them later, and says 0 here." }
+        rejected: { type: integer }
+        rejections:
+          type: array
+          maxItems: 100
+          items:
+            type: object
+            properties:
+              row: { type: integer, description: From 0. }
+              reason: { type: string }
+              message: { type: string }
+              place: { type: string }
+        warnings: *names
+    Service:
+      type: object
+      required: [service, group, trust, low, high, rank, calls]
+      properties:
+        service: { type: string }
+        group: { type: string }
+        trust: { <<: *share, description: The chance that the next call is good. }
+        low: { <<: *share, description: The lower end of its 90% interval. }
+        high: *share
+        rank: { type: integer, minimum: 1 }
+        calls: { type: integer }
+        good: { type: integer }
+        failures: { type: integer }
+        throttled: { type: integer }
+        caller_errors: { type: integer }
+        last_seen: { type: number }
+        response_time: { <<: *number_or_null, description: The geometric mean of recent successes. }
+        p50: *number_or_null
+        p90: *number_or_null
+        p99: *number_or_null
+        objective: { type: number }
+        objective_learned: { type: boolean }
+        throughput_objective: *number_or_null
+        retired: { type: boolean }
+        history: { type: array, items: *share, description: With `history`. }
+        history_times: { type: array, items: { type: number } }
+        personal_trust: { <<: *share, description: With `user`. }
+        personal_response_time: *number_or_null
+        personal_throughput: *number_or_null
+        refused: { type: boolean, description: It answers this user with 401 to 404. }
+        score: { <<: *number_or_null, description: With `method`. Null until it has been scored. }
+    User:
+      type: object
+      properties:
+        user: { type: string }
+        reputation: *share
+        calls: { type: integer }
+        good: { type: integer }
+        last_seen: { type: number }
+        latitude: *number_or_null
+        longitude: *number_or_null
+    Caller:
+      type: object
+      properties:
+        <<: &forecast
+          user: { type: string }
+          service: { type: string }
+          trust: *share
+          response_time: *number_or_null
+          throughput: *number_or_null
+        shared_trust: *share
+        reputation: *share
+        dissenting: { type: boolean }
+        degraded: { type: boolean }
+        refused: { type: boolean }
+        last_seen: { type: number }
+        calls: { type: integer }
+    Prediction:
+      type: object
+      properties:
+        <<: *forecast
+        known: { type: boolean, description: "If false, the service is new and this is a prior." }
+    Kind:
+      enum: [TrustDrop, LatencyShift, CallsFailing, ServiceSilent, CallerDegraded, ReputationDrop, StreamStopped]
+    Alert:
+      type: object
+      properties:
+        id: { type: string }
+        kind: { $ref: "#/components/schemas/Kind" }
+        subject: { type: string }
+        group: *text_or_null
+        severity: { enum: [critical, warning] }
+        started: { type: number }
+        ended: { <<: *number_or_null, description: Null while it fires. }
+        onset: { type: number }
+        cause: { type: string }
+        measure: { type: string, description: What `before` and `after` measure. }
+        before: *number_or_null
+        after: *number_or_null
+        calls: { type: integer }
+        callers: { type: integer }
+        services: { type: integer }
+        user: *text_or_null
+        alternative: *text_or_null
+        resolution: *text_or_null
+        summary: { type: string }
+    Finding:
+      type: object
+      properties:
+        where: { type: object, additionalProperties: *names }
+        text: { type: string }
+        calls: { type: integer }
+        bad_calls: { type: integer }
+        failed_calls: { type: integer }
+        bad_share: *share
+        bad_share_elsewhere: *share
+        p_value: { type: number }
+        networks: *names

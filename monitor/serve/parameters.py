@@ -1,0 +1,77 @@
+"""The query string of each route."""
+
+from typing import Annotated, TypeVar, get_origin
+
+import msgspec
+from aiohttp import web
+
+from monitor.errors import InputError
+from monitor.inputs.calls import DEFAULT_USER
+
+Name = Annotated[str, msgspec.Meta(min_length=1)]
+Limit = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+
+
+class Parameters(msgspec.Struct, forbid_unknown_fields=True):
+    """A misspelt parameter is refused, since ignoring it would answer another question."""
+
+
+class ServicesParameters(Parameters):
+    group: Name | None = None
+    service: Name | None = None
+    user: Name | None = None
+    method: Name | None = None
+    history: bool = False
+    limit: Limit | None = None
+
+
+class UsersParameters(Parameters):
+    user: Name | None = None
+    limit: Limit | None = None
+
+
+class CallersParameters(Parameters):
+    service: Name | None = None
+    user: Name | None = None
+    limit: Limit | None = None
+
+
+class AlertsParameters(Parameters):
+    firing: bool = False
+    kind: Name | None = None
+    subject: Name | None = None
+    limit: Limit | None = None
+
+
+class PredictParameters(Parameters):
+    service: list[Name]
+    user: list[Name] = msgspec.field(default_factory=lambda: [DEFAULT_USER])
+
+
+class ChooseParameters(Parameters):
+    group: Name
+    user: Name | None = None
+
+
+class ExplainParameters(Parameters):
+    service: Name
+    user: Name | None = None
+    given: list[str] = []
+    prefer: list[str] = []
+
+
+P = TypeVar("P", bound=Parameters)
+
+
+def read_parameters(request: web.Request, kind: type[P]) -> P:
+    """Check a request's query string. Only a parameter that is a list may be repeated."""
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    values: dict[str, object] = {}
+    for name in request.query:
+        given = request.query.getall(name)
+        is_list = get_origin(types.get(name)) is list
+        values[name] = given if is_list or len(given) > 1 else given[0]
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{error}; this route takes {', '.join(types)}") from None

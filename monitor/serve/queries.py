@@ -1,0 +1,94 @@
+"""The routes that answer questions about services and users."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from aiohttp import web
+
+from monitor.engine.alerts.events import KINDS
+from monitor.errors import InputError
+from monitor.methods.questions import parse_given, parse_preferences
+from monitor.runtime.backend import Backend
+from monitor.runtime.slow_lane import SlowLane
+from monitor.serve import parameters
+from monitor.serve.parameters import read_parameters
+from monitor.serve.responses import json_response
+from monitor.views.alerts import list_alerts
+from monitor.views.predictions import predict
+from monitor.views.services import list_callers, list_services
+from monitor.views.shards import Shards
+from monitor.views.tables import where
+from monitor.views.totals import sum_totals
+from monitor.views.users import list_users
+
+
+def query_routes(backend: Backend, slow_lane: SlowLane) -> web.RouteTableDef:
+    """Build the GET routes. Each answer says what time it describes, and whether it is stale."""
+    routes = web.RouteTableDef()
+
+    async def answer(query: Callable[[Shards], dict[str, Any]]) -> web.Response:
+        document = await backend.read(
+            lambda shards: query(shards) | {"time": sum_totals(shards).time}
+        )
+        return await asyncio.to_thread(json_response, document | {"stale": backend.health().stale})
+
+    @routes.get("/v1/services")
+    async def services(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.ServicesParameters)
+        scores = slow_lane.scores and slow_lane.scores.services
+
+        def query(shards: Shards) -> dict[str, Any]:
+            table = list_services(shards, asked.group, asked.user, asked.method, scores)
+            table = where(table, service=asked.service)[: asked.limit]
+            unwanted = [] if asked.history else ["history", "history_times"]
+            return {"services": table.drop_columns(unwanted)}
+
+        return await answer(query)
+
+    @routes.get("/v1/users")
+    async def users(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.UsersParameters)
+        return await answer(
+            lambda shards: {"users": where(list_users(shards), user=asked.user)[: asked.limit]}
+        )
+
+    @routes.get("/v1/callers")
+    async def callers(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.CallersParameters)
+        if not (asked.service or asked.user):
+            raise InputError("name a service, a user or both")
+        return await answer(
+            lambda shards: {
+                "callers": list_callers(shards, asked.service, asked.user)[: asked.limit]
+            }
+        )
+
+    @routes.get("/v1/alerts")
+    async def alerts(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.AlertsParameters)
+        if asked.kind not in {None, *KINDS}:
+            raise InputError(f"unknown kind {asked.kind!r}: choose one of {', '.join(KINDS)}")
+
+        def query(shards: Shards) -> dict[str, Any]:
+            table = list_alerts(shards, asked.firing, asked.kind, asked.subject)
+            return {"alerts": table[: asked.limit]}
+
+        return await answer(query)
+
+    @routes.get("/v1/predict")
+    async def predictions(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.PredictParameters)
+        users = asked.user * len(asked.service) if len(asked.user) == 1 else asked.user
+        if len(users) != len(asked.service):
+            raise InputError("name one user, or one for each service")
+        return await answer(lambda shards: {"predictions": predict(shards, users, asked.service)})
+
+    @routes.get("/v1/explain")
+    async def explanation(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.ExplainParameters)
+        given, preferences = parse_given(asked.given), parse_preferences(asked.prefer)
+        document = await slow_lane.explain(asked.service, asked.user, given, preferences or None)
+        return await answer(lambda _: document)
+
+    return routes

@@ -1,0 +1,72 @@
+"""The routes that change the state."""
+
+from collections.abc import Sequence
+
+import msgspec
+from aiohttp import web
+
+from monitor.errors import InputError
+from monitor.inputs import records
+from monitor.runtime.backend import Backend
+from monitor.serve import otlp
+from monitor.serve.access import REPORTER
+from monitor.serve.intake import Intake
+from monitor.serve.responses import json_response
+from monitor.settings import Settings
+from monitor.views.shards import owner_of
+
+LISTED_REJECTIONS = 100
+
+
+class Retirement(msgspec.Struct, forbid_unknown_fields=True):
+    service: str
+
+
+def report_routes(backend: Backend, settings: Settings) -> web.RouteTableDef:
+    """Build the POST routes. Each answers only once its effect is durable."""
+    routes, intake = web.RouteTableDef(), Intake(backend, settings)
+
+    @routes.post("/v1/invocations")
+    async def invocations(request: web.Request) -> web.Response:
+        _require_type(request, records.CONTENT_TYPES)
+        receipt, warnings = await intake.take(request, records.decode_body)
+        return json_response(
+            {
+                "accepted": receipt.accepted,
+                "duplicates": receipt.duplicates,
+                "rejected": receipt.rejected,
+                "rejections": receipt.rejections[:LISTED_REJECTIONS],
+                "warnings": warnings,
+            }
+        )
+
+    @routes.post("/v1/traces")
+    async def traces(request: web.Request) -> web.Response:
+        _require_type(request, otlp.CONTENT_TYPES)
+        receipt, _ = await intake.take(request, otlp.decode_traces)
+        body = otlp.encode_receipt(receipt, request.content_type)
+        return web.Response(body=body, content_type=request.content_type)
+
+    @routes.post("/v1/retire")
+    async def retire(request: web.Request) -> web.Response:
+        _require_type(request, [records.JSON])
+        if REPORTER in request:
+            raise web.HTTPForbidden(text="a token that is tied to users cannot retire a service")
+        async with intake.body(request) as body:
+            try:
+                service = msgspec.json.decode(body, type=Retirement).service
+            except ValueError as error:
+                raise InputError(f'send {{"service": NAME}}: {error}') from None
+        await backend.read(lambda shards: owner_of(shards, service))
+        await backend.retire(service)
+        return json_response({"retired": service})
+
+    return routes
+
+
+def _require_type(request: web.Request, accepted: Sequence[str]) -> None:
+    # None of these types can be sent by a web page without the server's consent.
+    if request.content_type not in accepted:
+        raise web.HTTPUnsupportedMediaType(
+            text=f"set the Content-Type header to {' or '.join(accepted)}"
+        )

@@ -1,0 +1,64 @@
+"""Run the server until a signal stops it."""
+
+import asyncio
+import logging
+import signal
+import socket
+
+import uvloop
+from aiohttp import web
+
+from monitor.errors import SettingsError
+from monitor.runtime.backend import Backend
+from monitor.serve.app import build_app
+from monitor.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: Settings) -> None:
+    """Serve until SIGINT or SIGTERM, then answer the requests under way and return."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("monitor").setLevel(logging.INFO)
+    uvloop.run(_serve(settings))
+
+
+async def _serve(settings: Settings) -> None:
+    runner = web.AppRunner(build_app(_backend(settings), settings), access_log=None)
+    stopped = asyncio.Event()
+    with _bind(settings) as listener:
+        await runner.setup()
+        try:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+            site = web.SockSite(runner, listener)
+            await site.start()
+            log.info("Listening on %s", site.name)
+            await stopped.wait()
+        finally:
+            await runner.cleanup()
+
+
+def _backend(settings: Settings) -> Backend:
+    if settings.cluster.kafka or settings.cluster.redis:
+        from monitor.cluster.front import ClusterBackend
+
+        return ClusterBackend(settings)
+
+    from monitor.runtime.embedded import EmbeddedBackend
+    from monitor.state.sqlite import SqliteStore
+
+    return EmbeddedBackend(SqliteStore(settings.serve.state), settings)
+
+
+def _bind(settings: Settings) -> socket.socket:
+    """Take the port before loading the state, so that a mistake shows at once."""
+    host, port = settings.serve.address
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise SettingsError(
+            f"cannot listen on {settings.serve.listen}: {error.strerror}; "
+            "choose another address with --listen"
+        ) from None

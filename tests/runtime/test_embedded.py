@@ -1,0 +1,116 @@
+import asyncio
+import threading
+
+import pytest
+
+from monitor import TrustMonitor
+from monitor.errors import OverloadedError, UnavailableError
+from monitor.runtime import embedded
+from monitor.runtime.embedded import EmbeddedBackend
+from monitor.settings import Settings
+from monitor.state.sqlite import SqliteStore
+from monitor.views.totals import sum_totals
+from tests.state.traffic import START, batch, knowledge
+
+
+class GatedStore(SqliteStore):
+    """A real store whose writes can be held up or made to fail."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.entered, self.open = threading.Event(), threading.Event()
+        self.open.set()
+        self.failure = None
+
+    def _write(self, *arguments, **options):
+        self.entered.set()
+        assert self.open.wait(120)
+        if self.failure:
+            raise self.failure
+        super()._write(*arguments, **options)
+
+    async def hold(self, backend):
+        """Start a commit of one call, and keep it from finishing."""
+        self.open.clear()
+        self.entered.clear()
+        task = asyncio.create_task(backend.submit(batch(1)))
+        await asyncio.to_thread(self.entered.wait, 120)
+        return task
+
+
+@pytest.fixture
+def store(tmp_path):
+    return GatedStore(tmp_path)
+
+
+@pytest.fixture
+async def backend(store):
+    backend = EmbeddedBackend(store, Settings(serve={"max_waiting_calls": 100}))
+    await backend.start()
+    yield backend
+    store.open.set()
+    await backend.stop()
+
+
+async def submitted(backend, batches):
+    tasks = [asyncio.create_task(backend.submit(each)) for each in batches]
+    await asyncio.sleep(0)
+    return tasks
+
+
+async def test_requests_that_arrive_during_a_commit_share_the_next(backend, store, monkeypatch):
+    monkeypatch.setattr(embedded, "GATHER_SECONDS", 100)
+    first = await store.hold(backend)
+    others = await submitted(backend, [batch(size) for size in range(1, 10)])
+    assert not any(task.done() for task in [first, *others])
+    store.open.set()
+    assert [receipt.accepted for receipt in await asyncio.gather(*others)] == list(range(1, 10))
+    assert backend.health().shards[0].header.commits == 2
+
+
+async def test_a_commit_that_is_out_of_time_leaves_the_rest_in_order(backend, monkeypatch):
+    monkeypatch.setattr(embedded, "GATHER_SECONDS", 0)
+    batches, alone = [batch(20, i, start=START + 2 * i) for i in range(5)], TrustMonitor()
+    await asyncio.gather(*map(backend.submit, batches))
+    for each in batches:
+        alone.learn(each)
+    assert await backend.read(lambda shards: knowledge(shards[0])) == knowledge(alone)
+    assert backend.health().shards[0].header.commits == 5
+
+
+async def test_overload_is_refused_until_the_backlog_clears(backend, store):
+    waiting = [await store.hold(backend), *await submitted(backend, [batch(99)])]
+    with pytest.raises(OverloadedError):
+        await backend.submit(batch(1))
+    assert backend.health().lag == 100
+    store.open.set()
+    await asyncio.gather(*waiting)
+    assert (await backend.submit(batch(500))).accepted == 500
+    assert (await backend.read(sum_totals)).accepted == 600
+
+
+async def test_a_failed_commit_leaves_no_trace_and_marks_the_scores_stale(backend, store):
+    await backend.submit(batch(10))
+    store.failure = UnavailableError("full")
+    with pytest.raises(UnavailableError):
+        await backend.submit(batch(7))
+    assert (await backend.read(sum_totals)).accepted == 10
+    assert backend.health().problems == ["disk: full"]
+    assert backend.health().stale
+
+
+async def test_a_fault_in_one_commit_does_not_stop_the_next(backend, store):
+    store.failure = ZeroDivisionError()
+    with pytest.raises(ZeroDivisionError):
+        await backend.submit(batch(7))
+    store.failure = None
+    await backend.submit(batch(10))
+    assert (await backend.read(sum_totals)).accepted == 10
+
+
+async def test_stopping_finishes_what_was_submitted(store):
+    backend = EmbeddedBackend(store, Settings())
+    await backend.start()
+    tasks = await submitted(backend, [batch(5)] * 3)
+    await backend.stop()
+    assert [receipt.accepted for receipt in await asyncio.gather(*tasks)] == [5, 5, 5]
