@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from monitor.engine.kernel import clip, kernel, record
 from monitor.engine.model import Model
+from monitor.engine.prefetch import prefetch, upcoming
 
 # Bins of equal width in log time, from 0.1 ms to 15 minutes: each is 18% wider than the last.
 BINS = 96
@@ -21,11 +22,7 @@ class Activity(Model):
     """Counts every call as one, whatever its weight."""
 
     fields = {
-        "users": {
-            "activity": record(
-                calls="i8", good="i8", last_seen="f8", latitude="f4", longitude="f4", located="?"
-            )
-        },
+        "users": {"activity": record(calls="i8", good="i8", last_seen="f8")},
         "services": {
             "activity": record(
                 calls="i8",
@@ -63,14 +60,15 @@ def _count(
     pairs: np.ndarray,
     histograms: np.ndarray,
 ) -> None:
-    for call in calls:
+    for position, call in enumerate(calls):
+        later = upcoming(calls, position)
+        prefetch(services, later.service)
+        prefetch(pairs, later.pair)
         user, service, pair = users[call.user], services[call.service], pairs[call.pair]
         user.last_seen = service.last_seen = pair.last_seen = call.time
         pair.calls += 1
         user.calls += 1
         user.good += call.good
-        if not math.isnan(call.latitude + call.longitude):
-            user.latitude, user.longitude, user.located = call.latitude, call.longitude, True
         service.calls += 1
         service.good += call.good
         service.failures += call.failed

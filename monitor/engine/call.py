@@ -27,8 +27,14 @@ CALL = record(
     relabelled="?",  # from this call on, "good" means something else for its service
     # Reputation: how far to believe it, from 0 to 1, settled before its outcome is read.
     credibility="f4",
+    standing="f4",  # the same for personal scores, which need to hear from the unusual users
+    reputation="f4",  # its user's
+    neighbour="i4",  # the row of a reputable user nearby, or -1
     # Forecasts for this user and service, made before learning from the call.
     expected_log_response_time="f4",
+    expected_log_throughput="f4",
+    user_noise="f4",  # the usual error of a forecast of response time, for its user and service
+    service_noise="f4",
     expected_good="f4",
     # Its service's scores after the call.
     trust="f4",

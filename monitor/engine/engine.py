@@ -13,6 +13,7 @@ from monitor.engine.factorization import Factorization
 from monitor.engine.history import History
 from monitor.engine.labeller import Labeller
 from monitor.engine.model import Model
+from monitor.engine.neighbours import Neighbours
 from monitor.engine.ranking import Ranking
 from monitor.engine.reputation import Reputation
 from monitor.engine.samples import Samples
@@ -31,6 +32,7 @@ PASSES: tuple[type[Model], ...] = (
     Trust,
     Ranking,
     History,
+    Neighbours,
     Factorization,
     Classifier,
     Scorecard,

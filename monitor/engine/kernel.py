@@ -13,6 +13,9 @@ import numpy as np
 Record = Any
 """One element of a record array. Kernels read its fields as attributes."""
 
+f32: Any = np.float32
+"""A plain number in a kernel is a float64, and slows the float32 arithmetic that it touches."""
+
 # Every fast-math licence but the two that would assume NaN and infinity away.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
@@ -20,8 +23,8 @@ _OPTIONS: dict[str, Any] = {
 }
 kernel: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)
 """Compiles a loop that Python calls."""
-step: Any = numba.njit(forceinline=True, **_OPTIONS)
-"""Compiles a function that only kernels call."""
+step: Any = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)
+"""Compiles a function that only kernels call. It counts no references, so it allocates no array."""
 
 
 def record(**fields: Any) -> np.dtype:
@@ -38,6 +41,11 @@ def clip(value: float, low: float, high: float) -> float:
 def fade(age: float, half_life: float) -> float:
     """The share of evidence that is left after `age`."""
     return math.exp(np.float32(-0.6931472 * age / half_life))
+
+
+@step
+def sigmoid(logit: float) -> float:
+    return f32(1) / (f32(1) + math.exp(-f32(logit)))
 
 
 @step

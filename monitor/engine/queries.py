@@ -63,9 +63,9 @@ def users(engine: Engine) -> pa.Table:
     table = engine.state.users
     rows = table.used()
     activity = _fields(table["activity"], rows)
-    located = activity.pop("located")
+    place = _fields(table["place"], rows)
     for name in ("latitude", "longitude"):
-        activity[name] = np.where(located, activity[name], np.nan)
+        activity[name] = np.where(place["calls"], place[name], np.nan)
     names = _text(table.texts["name"][rows])
     return _table({"user": names, "reputation": engine[Reputation].of(rows), **activity}).sort_by(
         "user"
@@ -107,15 +107,16 @@ def _forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[
     for start in range(0, len(users), _PREDICTED_AT_ONCE):
         part = slice(start, start + _PREDICTED_AT_ONCE)
         calls = np.zeros(len(users[part]), CALL)
-        calls["time"] = state.now
+        calls["neighbour"] = -1
         calls["user"] = state.users.find(users[part])
         calls["service"] = state.services.find(services[part])
         calls["pair"] = state.pairs.find(join_keys(users[part], services[part]))
         calls["log_objective"] = state.services["objective"]["log_response_time"][calls["service"]]
-        log_time[part] = engine[Factorization].predict("response_time", calls)
-        log_throughput[part] = engine[Factorization].predict("throughput", calls)
-        calls["expected_log_response_time"] = log_time[part]
-        trust[part] = engine[Classifier].predict(calls)
+        engine[Factorization].predict(calls)
+        engine[Classifier].predict(calls)
+        trust[part] = calls["expected_good"]
+        log_time[part] = calls["expected_log_response_time"]
+        log_throughput[part] = calls["expected_log_throughput"]
     return {"trust": trust, "response_time": np.exp(log_time), "throughput": np.exp(log_throughput)}
 
 

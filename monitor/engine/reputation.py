@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from monitor.engine.kernel import Record, clip, fade, kernel, record, step
 from monitor.engine.model import Model
+from monitor.engine.prefetch import prefetch, upcoming
 
 NEUTRAL = 0.5
 # Comparisons until a user's record counts as much as the neutral start, and that it remembers.
@@ -28,11 +29,12 @@ CROWD_HALF_LIFE = 900.0
 # The excess squared error, and the excess scatter in log time, that halve a reputation.
 ERROR_SCALE = 0.15
 SCATTER_SCALE = 1.5
-# How far a user's view of a service may lie from the consensus for free, and at half credibility.
-FREE_DISSENT, DISSENT_SCALE = 0.15, 0.12
-OPINION_STEP = 0.5
-# It takes three reports in a row against a clear consensus to be shown as a dissenter.
-SHOWN_DISSENT = 0.6
+# The squared distance from the consensus, in its variances, that is free and that costs everything.
+FREE_DISSENT, FULL_DISSENT = 1.0, 2.5
+OPINION_STEP = 0.7
+# It takes two reports in a row against a clear consensus to be shown as a dissenter.
+SHOWN_DISSENT = 0.75
+FULL_STANDING = 0.1
 LEAST_MERIT = 0.005
 
 
@@ -74,19 +76,32 @@ def _agreement(user: Record) -> float:
     return 1 / (1 + error * error + scatter * scatter)
 
 
+@step
+def _reputation(user: Record) -> float:
+    return NEUTRAL + user.compared / (user.compared + PROBATION) * (_agreement(user) - NEUTRAL)
+
+
+@step
+def _dissent(pair: Record, service: Record) -> float:
+    """From 0 to nearly 1: how small a minority the user's latest reports put it in."""
+    apart = (pair.good - service.good) ** 2 / (service.good * (1 - service.good) + 0.01)
+    return clip((apart - FREE_DISSENT) / (FULL_DISSENT - FREE_DISSENT), 0.0, 0.98)
+
+
 @kernel
 def _reputations(users: np.ndarray, rows: np.ndarray) -> np.ndarray:
     reputations = np.empty(len(rows))
     for i in range(len(rows)):
-        user = users[rows[i]]
-        proven = user.compared / (user.compared + PROBATION)
-        reputations[i] = NEUTRAL + proven * (_agreement(user) - NEUTRAL)
+        reputations[i] = _reputation(users[rows[i]])
     return reputations
 
 
 @kernel
 def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np.ndarray) -> None:
-    for call in calls:
+    for position, call in enumerate(calls):
+        later = upcoming(calls, position)
+        prefetch(services, later.service)
+        prefetch(pairs, later.pair)
         user, service, pair = users[call.user], services[call.service], pairs[call.pair]
         if call.relabelled:
             service.recent_votes = 0
@@ -98,11 +113,11 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         first = pair.voted_at == 0
         if first:
             pair.good = service.good
-        agreement = _agreement(user)
+        agreement, call.reputation = _agreement(user), _reputation(user)
         merit = LEAST_MERIT + agreement * agreement * user.compared / (user.compared + PROBATION)
         standing = 1 - crowd * (1 - min(merit / max(service.merit, LEAST_MERIT), 1.0))
-        dissent = crowd * max(abs(pair.good - service.good) - FREE_DISSENT, 0) / DISSENT_SCALE
-        call.credibility = standing / (1 + dissent * dissent)
+        call.credibility = standing * (1 - crowd * _dissent(pair, service))
+        call.standing = min(standing / FULL_STANDING, 1.0)
         if not (call.succeeded or call.failed):
             continue
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from monitor.engine.kernel import Record, fade, kernel, record, step
 from monitor.engine.model import Model
+from monitor.engine.prefetch import prefetch, upcoming
 
 PRIOR, PRIOR_CALLS = 0.5, 0.5
 MEMORY_CALLS, RECENT_CALLS = 200.0, 12.0
@@ -94,7 +95,9 @@ def _intervals(services: np.ndarray, rows: np.ndarray, now: float) -> np.ndarray
 
 @kernel
 def _learn(calls: np.ndarray, services: np.ndarray) -> None:
-    for call in calls:
+    for position, call in enumerate(calls):
+        later = upcoming(calls, position)
+        prefetch(services, later.service)
         service = services[call.service]
         whole, recent = service.whole, service.recent
         if call.relabelled:
