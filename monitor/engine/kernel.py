@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 import numba
+import numba.extending
 import numpy as np
 
 Record = Any
@@ -25,6 +26,8 @@ kernel: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)
 """Compiles a loop that Python calls."""
 step: Any = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)
 """Compiles a function that only kernels call. It counts no references, so it allocates no array."""
+intrinsic: Any = numba.extending.intrinsic
+"""Defines a function for kernels by the instructions that it emits."""
 
 
 def record(**fields: Any) -> np.dtype:

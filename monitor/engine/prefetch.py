@@ -1,4 +1,4 @@
-"""Fetch the rows of a later call while this one is learned. Most of a pass is waiting for memory."""
+"""Fetch a later call's rows while this one is learned, or a pass mostly waits for memory."""
 
 from typing import Any
 
@@ -6,9 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_item_pointer, get_or_insert_function, voidptr_t
-from numba.extending import intrinsic
 
-from monitor.engine.kernel import Record, step
+from monitor.engine.kernel import Record, intrinsic, step
 
 CALLS_AHEAD = 6
 _CACHE_LINE = 64
