@@ -1,11 +1,14 @@
 """Options of the commands that read a file of calls."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from monitor.errors import SettingsError
 from monitor.inputs.file_options import FileFormat, FileOptions
+
+if TYPE_CHECKING:
+    from monitor.inputs.summary import Summary
 
 
 def _option(name: str, metavar: str | None, help: str) -> Any:
@@ -48,3 +51,14 @@ def file_options(
             )
         headers[name.strip()] = header
     return FileOptions(format, headers, user, time_format, decimal, encoding)
+
+
+def print_faults(summary: "Summary", *notes: str) -> None:
+    """Tell on standard error what was rejected or doubted."""
+    from monitor.views.formats import plural, visible
+
+    lines = [f"Rejected {plural(summary.rejected, 'row')}:"] if summary.rejected else []
+    lines += [f"  {fault.place}: {fault.message}" for fault in summary.examples]
+    lines += [f"Warning: {warning}" for warning in (*summary.warnings, *notes)]
+    for line in lines:
+        typer.echo(visible(line), err=True)

@@ -18,6 +18,10 @@ class FileFormat(StrEnum):
     OTLP = "otlp"
 
 
+LINE_FORMATS = (FileFormat.ENVOY, FileFormat.NGINX, FileFormat.JSONL, FileFormat.OTLP)
+"""Those in which each line stands alone."""
+
+
 @dataclass(frozen=True, slots=True)
 class FileOptions:
     """How to read a file. What is unset is told from its content."""

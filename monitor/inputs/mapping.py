@@ -24,15 +24,10 @@ class Mapper:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
-        templates = [
-            template
-            for rule in rules
-            for template in (rule.service, rule.group, rule.user, *rule.context.values())
-            if template
-        ]
-        matched = {name for rule in rules for name in rule.match}
-        self.fields = sorted(matched.union(*map(PLACEHOLDER.findall, templates)))
+        self.fields = sorted({name for rule in rules for name in _fields_of(rule)})
         """The fields that the rules read."""
+        self._seen: set[str] = set()
+        self._used: set[int] = set()
         self._decide = lru_cache(maxsize=4096)(self._evaluate)
 
     def apply(self, call: dict[str, Any], fields: Mapping[str, Any]) -> str | None:
@@ -44,6 +39,17 @@ class Mapper:
         call.update(names)
         return measure
 
+    def idle_rules(self) -> list[str]:
+        """Describe each rule that has applied to no call so far."""
+        notes = []
+        for index, rule in enumerate(self._rules):
+            if index not in self._used:
+                captured = {group for p in rule.match.values() for group in p.groupindex}
+                unseen = sorted(_fields_of(rule) - captured - self._seen)
+                cause = f": no span or log line had {', '.join(unseen)}" if unseen else ""
+                notes.append(f"rule {index + 1} applied to no call{cause}")
+        return notes
+
     def _evaluate(self, *values: str) -> tuple[dict[str, Any], str | None]:
         fields = {
             name: without_secrets(value) if "://" in value or _URL_FIELD.search(name) else value
@@ -52,9 +58,12 @@ class Mapper:
         }
         names: dict[str, Any] = {}
         measure = None
-        for rule in self._rules:
+        self._seen.update(fields)
+        for index, rule in enumerate(self._rules):
             if (known := _match(rule, fields)) is None:
                 continue
+            if not (templates := _templates(rule)) or any(_fill(t, known) for t in templates):
+                self._used.add(index)
             if rule.drop:
                 return {}, None
             measure = measure or rule.response_time
@@ -65,6 +74,14 @@ class Mapper:
                 if value := _fill(template, known):
                     names.setdefault("context", {}).setdefault(key, value)
         return names, measure or "duration"
+
+
+def _templates(rule: Rule) -> list[str]:
+    return [*filter(None, (rule.service, rule.group, rule.user)), *rule.context.values()]
+
+
+def _fields_of(rule: Rule) -> set[str]:
+    return set(rule.match).union(*map(PLACEHOLDER.findall, _templates(rule)))
 
 
 def _match(rule: Rule, fields: dict[str, str]) -> dict[str, str] | None:

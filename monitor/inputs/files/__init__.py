@@ -1,15 +1,15 @@
 """Files of calls, access logs and exported traces."""
 
-import time
 from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.inputs.file_options import FileOptions
+from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.files.formats import Progress, scan_calls
 from monitor.inputs.files.recording import Recording
 from monitor.settings.inputs import InputsSettings
 
-__all__ = ["FileOptions", "Recording", "read_calls", "scan_calls"]
+__all__ = ["FieldReader", "FileOptions", "Recording", "read_calls", "scan_calls"]
 
 _SPREADSHEET_DAYS = (40_000, 55_000)
 """The years 2009 to 2050, as spreadsheets count them."""
@@ -25,13 +25,13 @@ def read_calls(
 
     Whatever makes the file unreadable is raised here, before any of its calls is used.
     """
-    options, now = options or FileOptions(), time.time()
-    recording = Recording(now)
+    reader = FieldReader(settings, options or FileOptions())
+    recording = Recording(reader.arrival)
     try:
-        recording.record(scan_calls(Path(path), settings, options, now, progress))
+        recording.record(scan_calls(Path(path), reader, progress))
         first, last = _SPREADSHEET_DAYS
         in_days = first < recording.start and recording.end < min(last, recording.start + 400)
-        if in_days and "time_s" not in options.columns:
+        if in_days and "time_s" not in reader.options.columns:
             raise InputError(
                 f"{Path(path).name}: times such as {recording.start:g} look like a spreadsheet's "
                 "days: save them as dates, or pass --column time_s=time if they are seconds"

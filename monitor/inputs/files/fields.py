@@ -1,5 +1,6 @@
 """The step that all file formats share: from columns named as fields to valid calls."""
 
+import time
 from typing import Any
 
 from monitor.inputs.calls import Batch
@@ -7,6 +8,7 @@ from monitor.inputs.columns import Column
 from monitor.inputs.file_options import FileOptions
 from monitor.inputs.files.dates import Dates
 from monitor.inputs.files.headers import check_choices
+from monitor.inputs.mapping import Mapper
 from monitor.inputs.rows import validate_rows
 from monitor.inputs.validation import validate
 from monitor.settings.inputs import InputsSettings
@@ -15,9 +17,10 @@ from monitor.settings.inputs import InputsSettings
 class FieldReader:
     """Validates the parts of one file under its options."""
 
-    def __init__(self, settings: InputsSettings, options: FileOptions, arrival: float) -> None:
+    def __init__(self, settings: InputsSettings, options: FileOptions) -> None:
         check_choices(options.columns)
-        self.settings, self.options, self.arrival = settings, options, arrival
+        self.settings, self.options, self.arrival = settings, options, time.time()
+        self.mapper = Mapper(settings.rules)
         self._dates = Dates(options.time_format)
 
     def validate(self, columns: dict[str, Column]) -> Batch:

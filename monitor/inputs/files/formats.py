@@ -1,6 +1,5 @@
 """Read a file of any format, in the file's own order."""
 
-import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,16 +12,17 @@ import pyarrow.parquet as pq
 
 from monitor.errors import InputError, TooLargeError
 from monitor.inputs.calls import Batch, Rejection
-from monitor.inputs.file_options import FileFormat, FileOptions
+from monitor.inputs.file_options import FileFormat
 from monitor.inputs.files.delimited import read_csv
 from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.files.headers import ignored, table_columns
 from monitor.inputs.files.lines import LineReader
 from monitor.inputs.files.source import MAX_LINE, inflated, open_file, text_blocks, text_format
+from monitor.inputs.otlp.messages import JSON_KEY, from_json
+from monitor.inputs.otlp.spans import span_rows
 from monitor.inputs.records import listed_calls
 from monitor.inputs.rows import Malformed, decode_json
 from monitor.inputs.units import IN_MILLISECONDS
-from monitor.settings.inputs import InputsSettings
 
 Progress = Callable[[int, int], object]
 """Is told the bytes read so far, and the bytes in all."""
@@ -31,15 +31,10 @@ _PARQUET_ROWS = 1 << 16
 
 
 def scan_calls(
-    path: Path,
-    settings: InputsSettings,
-    options: FileOptions,
-    arrival: float | None = None,
-    progress: Progress | None = None,
+    path: Path, reader: FieldReader, progress: Progress | None = None
 ) -> Iterator[Batch]:
     """Give a file's calls as they come. A rejection's row is its place's number, less 1."""
     name = "standard input" if str(path) == "-" else path.name
-    reader = FieldReader(settings, options, time.time() if arrival is None else arrival)
     try:
         with open_file(path) as file:
             size = file.seek(0, 2)
@@ -86,7 +81,7 @@ def _read(
 
 
 def _lines(blocks: Iterator[bytes], kind: FileFormat, reader: FieldReader) -> Iterator[Batch]:
-    line_reader, first = LineReader(kind, reader), 1
+    line_reader, first = LineReader(kind, reader, is_whole_file=True), 1
     for block in blocks:
         lines = block.split(b"\n")[:-1]
         yield line_reader.read(lines, first)[0]
@@ -102,7 +97,10 @@ def _read_document(blocks: Iterator[bytes], reader: FieldReader) -> Batch:
     value = decode_json(bytes(text))
     if isinstance(value, Malformed):
         raise InputError(value.message)
-    return _numbered(LineReader(FileFormat.JSON, reader).read_objects(listed_calls(value)), 1)
+    if isinstance(value, dict) and JSON_KEY in value:
+        return _numbered(reader.validate_rows(span_rows(from_json(value), reader.mapper)), 1)
+    objects = LineReader(FileFormat.JSON, reader, is_whole_file=True)
+    return _numbered(objects.read_objects(listed_calls(value)), 1)
 
 
 def _read_parquet(

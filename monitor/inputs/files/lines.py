@@ -31,12 +31,12 @@ PARSERS: dict[FileFormat, Callable[[bytes, Mapper], list[Any]]] = {
 
 
 class LineReader:
-    """Validates the lines of one file."""
+    """Validates lines. A whole file is refused if its first ones lack a needed key."""
 
-    def __init__(self, kind: FileFormat, reader: FieldReader) -> None:
+    def __init__(self, kind: FileFormat, reader: FieldReader, is_whole_file: bool = False) -> None:
         self._kind, self._reader = kind, reader
-        self._mapper = Mapper(reader.settings.rules)
-        self._has_calls = False
+        self._mapper = reader.mapper
+        self._checks_keys = is_whole_file
 
     def read(self, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
         """Return the calls, and the line of each row. A rejection's row is its line too."""
@@ -69,8 +69,10 @@ class LineReader:
             if "." not in name or name in chosen:
                 columns[name] = values
         batch = self._reader.validate({"service": [None] * len(rows)} | columns)
-        if not self._has_calls and keys and "response_time" not in columns and batch.rejections:
-            require_fields(columns, keys, chosen)
-        self._has_calls |= len(batch.calls) > 0
+        batch = explain_malformed(batch, rows)
+        if self._checks_keys and keys:
+            self._checks_keys = False
+            if chosen or any(r.reason.startswith("missing") for r in batch.rejections):
+                require_fields(columns, keys, chosen)
         unread = ignored(keys, [key for name in columns for key in matches[name]])
-        return explain_malformed(replace(batch, warnings=batch.warnings + unread), rows)
+        return replace(batch, warnings=batch.warnings + unread)

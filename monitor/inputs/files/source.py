@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 import tempfile
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,14 +44,14 @@ def inflated(file: IO[bytes]) -> Any:
 
 
 def text_blocks(content: IO[bytes], encoding: str) -> Iterator[bytes]:
-    """Give the text as blocks of whole lines, in UTF-8 and with line feeds."""
+    """Give the text as blocks of whole lines, in composed UTF-8 and with line feeds."""
     text = io.TextIOWrapper(content, encoding, "surrogateescape")
     while block := text.read(BLOCK):
         rest = text.readline(MAX_LINE)
         if len(rest) == MAX_LINE:
             raise TooLargeError(f"a line is over {MAX_LINE >> 20} MiB long")
         block = (block + rest).removeprefix("\ufeff").removesuffix("\n") + "\n"
-        yield block.encode("utf-8", "surrogateescape")
+        yield unicodedata.normalize("NFC", block).encode("utf-8", "surrogateescape")
     text.detach()
 
 
@@ -58,7 +59,7 @@ def text_format(block: bytes) -> FileFormat:
     """Tell a format from its first lines, which may include a proxy's own messages."""
     if block.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError("this is a spreadsheet or a zip archive: save or unpack it as CSV")
-    if b"\0" in block[:100]:
+    if b"\0" in block[:8]:
         raise InputError("this is not UTF-8 text: if it is UTF-16, pass --encoding utf-16")
     if re.match(rb"\s*(\[\s*[{\]]|\{\s*\n)", block):
         return FileFormat.JSON

@@ -1,0 +1,65 @@
+"""`trustmon objectives`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import Config, Json
+from monitor.cli.reading import (
+    Columns,
+    Decimal,
+    Encoding,
+    Format,
+    TimeFormat,
+    file_options,
+    print_faults,
+)
+from monitor.errors import InputError
+from monitor.inputs.remote import DEFAULT_URL, Remote
+
+app = typer.Typer(name="objectives", help="What a good call must achieve.", no_args_is_help=True)
+
+
+@app.command()
+def suggest(
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="A file of calls, a log, or a server's URL, with any read token in TRUSTMON_TOKEN."
+        ),
+    ] = DEFAULT_URL,
+    format: Format = None,
+    column: Columns = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
+    encoding: Encoding = "utf-8",
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Propose a response-time objective for each group, and for each service in none.
+
+    It prints TOML for the settings file. Use a period in which the services were healthy.
+    """
+    from monitor.inputs.files import FieldReader, scan_calls
+    from monitor.inputs.summary import Summary
+    from monitor.settings import load_settings
+    from monitor.views.objectives import ENOUGH_SUCCESSES, as_toml, suggest_objectives
+
+    if "://" in source:
+        listed = Remote(source).get("/v1/services").get("services", [])
+        services = [row | {"successes": row["calls"] - row["failures"]} for row in listed]
+    else:
+        options = file_options(format, column, None, time_format, decimal, encoding)
+        reader = FieldReader(load_settings(config).inputs, options)
+        summary = Summary(scan_calls(Path(source), reader), ["group", "service"])
+        print_faults(summary)
+        services = summary.rows()
+    suggestions = suggest_objectives(services)
+    if not suggestions:
+        raise InputError(f"no service has {ENOUGH_SUCCESSES} successful calls yet: gather more")
+    if as_json:
+        typer.echo(json.dumps({"objectives": [each._asdict() for each in suggestions]}))
+    else:
+        typer.echo(as_toml(suggestions), nl=False)

@@ -1,0 +1,74 @@
+"""Order a group's services from the server's latest advice."""
+
+import random
+import time
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from monitor.client.background import Background
+from monitor.inputs.remote import Remote
+
+NEWCOMERS_SHARE = 0.05
+"""Of the calls, for candidates that the advice does not name."""
+_FORGOTTEN_AFTER = 600.0
+
+
+class Chooser:
+    """Refreshes the advice for each group in use, and keeps it while the server is away."""
+
+    def __init__(self, remote: Remote, user: str | None, interval: float) -> None:
+        self._remote, self._user = remote, user
+        self._asked: dict[str, float] = {}
+        self._advice: dict[str, dict[str, Any]] = {}
+        self._background = Background(self._refresh, interval)
+        self._random = random.SystemRandom()  # leaves the host's seeded generator alone
+
+    def ranked(self, group: str, candidates: Sequence[str]) -> list[str]:
+        """Order the candidates at once, from what is known."""
+        is_new = group not in self._asked
+        self._asked[group] = time.monotonic()
+        self._background.start()
+        if is_new:
+            self._background.hurry()
+        return follow(self._advice.get(group, {}), candidates, self._random)
+
+    def close(self) -> None:
+        self._background.stop()
+
+    def _refresh(self) -> None:
+        failure = None
+        for group, asked in self._asked.copy().items():
+            if time.monotonic() - asked > _FORGOTTEN_AFTER:
+                del self._asked[group]
+                self._advice.pop(group, None)
+                continue
+            query = urlencode({"group": group} | ({"user": self._user} if self._user else {}))
+            try:
+                answer = self._remote.get(f"/v1/choose?{query}")
+                self._advice[group] = {
+                    "services": [str(entry["service"]) for entry in answer["services"]],
+                    "explore": {str(e["service"]): float(e["share"]) for e in answer["explore"]},
+                    "all_bad": bool(answer.get("all_bad")),
+                }
+            except Exception as error:  # one group's fault must not starve the others
+                failure = error
+        if failure:
+            raise failure
+
+
+def follow(advice: dict[str, Any], candidates: Sequence[str], dice: random.Random) -> list[str]:
+    """Put the best candidate first, or now and then one about which too little is known."""
+    allowed = dict.fromkeys(candidates)
+    order = [service for service in advice.get("services", ()) if service in allowed]
+    shares = {s: share for s, share in advice.get("explore", {}).items() if s in allowed}
+    known = {*order, *shares}
+    newcomers = [service for service in allowed if service not in known]
+    budget = 0.5 if advice.get("all_bad") else NEWCOMERS_SHARE
+    shares |= {service: budget / len(newcomers) for service in newcomers}
+    order = list(dict.fromkeys([*order, *newcomers, *allowed]))
+    draw = dice.random()
+    for service, share in shares.items():
+        if (draw := draw - share) < 0:
+            return [service, *(other for other in order if other != service)]
+    return order

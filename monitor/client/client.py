@@ -1,0 +1,132 @@
+"""The client that a program holds."""
+
+import atexit
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+from monitor.client.chooser import Chooser
+from monitor.client.reporter import Reporter
+from monitor.inputs.remote import DEFAULT_URL, Remote
+
+
+@dataclass
+class Call:
+    """What a program may note about a call while `Client.call` times it."""
+
+    ok: bool | None = None
+    status: int | None = None
+    bytes: int | None = None
+
+
+class Client:
+    """Reports calls and chooses services. Only `flush` and `close` ever wait.
+
+        client = Client(user="checkout@eu-west-1")
+        service = client.choose("payments", ["a.example.com", "b.example.com"])
+        with client.call(service, group="payments") as call:
+            call.status = requests.get(f"https://{service}/rates").status_code
+
+    It is safe across threads and forks. `token` reports, and defaults to `TRUSTMON_TOKEN`;
+    `read_token` asks for advice. Past `capacity` waiting calls, new ones are dropped and counted.
+    It talks to the server every `interval` seconds.
+    """
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        user: str | None = None,
+        *,
+        token: str | None = None,
+        read_token: str | None = None,
+        capacity: int = 50_000,
+        interval: float = 0.5,
+    ) -> None:
+        self._user = user
+        self._reporter = Reporter(Remote(url, token, timeout=30), capacity, interval)
+        self._chooser = Chooser(Remote(url, read_token or token, timeout=5), user, interval)
+        atexit.register(self.close)
+
+    def report(self, service: str, response_time: float | None = None, **fields: Any) -> None:
+        """Queue a call that has just ended. `fields` are a call's others, such as `status`."""
+        call = {"service": service, "response_time": response_time, "user": self._user}
+        if not any(name.startswith("time") for name in fields):
+            call["time"] = time.time()
+        self._reporter.add({k: v for k, v in (call | fields).items() if v is not None})
+
+    @contextmanager
+    def call(self, service: str, **fields: Any) -> Iterator[Call]:
+        """Time a block and report it. An exception fails the call, and goes on its way.
+
+        An exception that comes with an error status is judged by that, so a 404 is no failure.
+        A block that is cancelled or interrupted is not reported.
+        """
+        call, started = Call(), time.perf_counter()
+
+        def report() -> None:
+            noted = {name: value for name, value in vars(call).items() if value is not None}
+            self.report(service, time.perf_counter() - started, **(fields | noted))
+
+        try:
+            yield call
+        except Exception as error:
+            call.status = call.status or _status_of(error)
+            if call.ok is None and not (isinstance(call.status, int) and call.status >= 400):
+                call.ok = False
+            report()
+            raise
+        report()
+
+    def ranked(self, group: str, candidates: Sequence[str]) -> list[str]:
+        """Return the candidates in the order in which to try them.
+
+        Until there is advice for the group, that is nearly always the order given.
+        """
+        return self._chooser.ranked(group, candidates)
+
+    def choose(self, group: str, candidates: Sequence[str]) -> str:
+        """Return the candidate to call now."""
+        return self.ranked(group, candidates)[0]
+
+    @property
+    def sent(self) -> int:
+        """How many calls the server has confirmed."""
+        return self._reporter.counts["sent"]
+
+    @property
+    def rejected(self) -> int:
+        """How many calls the server found invalid."""
+        return self._reporter.counts["rejected"]
+
+    @property
+    def dropped(self) -> int:
+        """How many calls were given up: no room, no JSON form, a refused token, or closing."""
+        return self._reporter.counts["dropped"]
+
+    def flush(self, timeout: float = 10.0) -> bool:
+        """Wait until no call is queued, and tell whether that came in time."""
+        return self._reporter.flush(timeout)
+
+    def close(self, timeout: float = 2.0) -> None:
+        """Send the queued calls for at most `timeout` seconds, and stop. Exiting does this too."""
+        atexit.unregister(self.close)
+        self._chooser.close()
+        self._reporter.close(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _status_of(error: Exception) -> int | None:
+    """Find the HTTP status on an exception of urllib, requests, httpx or aiohttp."""
+    with suppress(Exception):
+        for owner in error, getattr(error, "response", None):
+            for name in "status", "status_code":
+                if isinstance(status := getattr(owner, name, None), int) and 400 <= status <= 599:
+                    return status
+    return None

@@ -1,0 +1,1 @@
+"""Follow a growing log, and pass on each of its calls once."""

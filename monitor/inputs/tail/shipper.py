@@ -1,0 +1,90 @@
+"""From a log's lines to a server or a topic."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.errors import InputError, UnavailableError
+from monitor.inputs.file_options import LINE_FORMATS, FileFormat
+from monitor.inputs.files.fields import FieldReader
+from monitor.inputs.files.lines import LineReader
+from monitor.inputs.files.source import text_format
+from monitor.inputs.tail.follower import Lines
+
+Send = Callable[[pa.RecordBatch], int]
+"""Returns once the calls are durable, with how many of them were refused."""
+
+_LOG = logging.getLogger(__name__)
+_LONGEST_PAUSE = 10.0
+_UNRECOGNIZED = 100
+
+
+class Shipper:
+    """Validates lines and sends their calls. `patience` is how long an outage may last."""
+
+    def __init__(self, reader: FieldReader, send: Send, patience: float) -> None:
+        self.sent = self.rejected = 0
+        self._reader, self._send, self._patience = reader, send, patience
+        self._lines = reader.options.format and LineReader(reader.options.format, reader)
+        self._said: Counter[str] = Counter()
+
+    def ship(self, source: Iterable[Lines]) -> None:
+        """Run until the source ends."""
+        for text, first, prefix in source:
+            self._reader.arrival = time.time()
+            lines = text.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n").split(b"\n")
+            batch, numbers = self._line_reader(text).read(lines, first)
+            self.rejected += len(batch.rejections)
+            for fault in batch.rejections:
+                self._say(fault.reason, f"line {fault.row} rejected: {fault.message}")
+            for warning in batch.warnings:
+                self._say(warning[:20], warning)
+            if len(batch.calls):
+                refused = self._deliver(_with_ids(batch.calls, prefix, numbers))
+                self.sent += len(batch.calls) - refused
+                self.rejected += refused
+
+    def _line_reader(self, text: bytes) -> LineReader:
+        """Tell the format from the first lines that show it. A proxy starts with other output."""
+        if self._lines:
+            return self._lines
+        kind = text_format(text)
+        if kind not in LINE_FORMATS and self.rejected + text.count(b"\n") > _UNRECOGNIZED:
+            raise InputError(f"the format is not one of {', '.join(LINE_FORMATS)}: pass --format")
+        lines = LineReader(kind if kind in LINE_FORMATS else FileFormat.JSONL, self._reader)
+        if kind in LINE_FORMATS and (kind != FileFormat.JSONL or b'"service"' in text):
+            self._lines = lines
+        return lines
+
+    def _deliver(self, calls: pa.RecordBatch) -> int:
+        began, pause = time.monotonic(), 0.5
+        while True:
+            try:
+                return self._send(calls)
+            except UnavailableError as error:
+                if time.monotonic() - began >= self._patience:
+                    raise
+                self._say("outage", f"{error}; trying again")
+            time.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
+
+    def _say(self, topic: str, message: str) -> None:
+        """Log the 1st, 2nd, 4th, 8th... of each topic, so that a bad log cannot flood ours."""
+        self._said[topic] += 1
+        if (times := self._said[topic]).bit_count() == 1:
+            _LOG.warning("%s%s", message, f" ({times:,} like it so far)" if times > 2 else "")
+
+
+def _with_ids(calls: pa.RecordBatch, prefix: str, lines: list[int]) -> pa.RecordBatch:
+    """Name each call that has no id by its file, its line and its place in that line."""
+    names, place = [], 0
+    for before, line in zip([0, *lines], lines, strict=False):
+        place = place + 1 if line == before else 0
+        names.append(f"{prefix}:{line}:{place}")
+    ids = pa.array(names, pa.string())
+    if "id" in calls.schema.names:
+        ids, calls = pc.coalesce(calls["id"].cast(pa.string()), ids), calls.drop_columns("id")
+    return calls.append_column("id", ids)
