@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 from aiohttp import web
 
 from monitor.engine.alerts.events import KINDS
@@ -15,6 +16,7 @@ from monitor.serve import parameters
 from monitor.serve.parameters import read_parameters
 from monitor.serve.responses import json_response
 from monitor.views.alerts import list_alerts
+from monitor.views.choose import choose
 from monitor.views.predictions import predict
 from monitor.views.services import list_callers, list_services
 from monitor.views.shards import Shards
@@ -83,6 +85,13 @@ def query_routes(backend: Backend, slow_lane: SlowLane) -> web.RouteTableDef:
         if len(users) != len(asked.service):
             raise InputError("name one user, or one for each service")
         return await answer(lambda shards: {"predictions": predict(shards, users, asked.service)})
+
+    @routes.get("/v1/choose")
+    async def choice(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.ChooseParameters)
+        return await answer(
+            lambda shards: msgspec.to_builtins(choose(shards, asked.group, asked.user))
+        )
 
     @routes.get("/v1/explain")
     async def explanation(request: web.Request) -> web.Response:
