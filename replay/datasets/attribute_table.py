@@ -1,0 +1,83 @@
+"""A table of services' attributes with a trust column, such as CloudArmor's."""
+
+import csv
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from monitor.errors import InputError, TooLargeError
+from monitor.inputs.files.decimals import Decimals
+from monitor.inputs.files.source import inflated, open_file, text_blocks
+
+MOST_COLUMNS = 200
+_TITLE_LINES = 100
+_MISSING = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"]
+
+
+def read_attributes(path: Path, trust: str = "trust") -> tuple[pd.DataFrame, str]:
+    """Read a CSV or Parquet file's rows that have a trust value, and the column's own spelling.
+
+    A column is numeric if most of its values are; then a value that is not is an error.
+    """
+    try:
+        with open_file(path) as file:
+            if path.suffix.lower() == ".parquet":
+                cells = pd.read_parquet(file).astype("string").fillna("")
+            else:
+                text = b"".join(text_blocks(inflated(file), "utf-8")).decode()
+                cells = _read_csv(text.splitlines(keepends=True), trust)
+        names = [name for name in cells if name.casefold() == trust.casefold()]
+        if not names:
+            raise InputError(f"no column is named {trust!r}: name it with --trust")
+        if cells.shape[1] > MOST_COLUMNS:
+            raise TooLargeError(f"it has over {MOST_COLUMNS} columns: keep those that matter")
+        table = _parse(cells, names[0])
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
+    return table.dropna(subset=names[0]).reset_index(drop=True), names[0]
+
+
+def _read_csv(lines: list[str], trust: str) -> pd.DataFrame:
+    """The header is the first line that a separator cuts into several cells, one of them trust."""
+    for start in range(min(len(lines), _TITLE_LINES)):
+        for separator in ",;\t|":
+            reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+            header = [cell.strip() for cell in next(reader)]
+            named = [name for name in header if name]
+            if len(named) < 2 or trust.casefold() not in map(str.casefold, named):
+                continue
+            if len(set(named)) < len(named):
+                raise InputError("two columns have the same name: rename one")
+            rows = {}
+            for row in reader:
+                line = start + reader.line_num
+                if "".join(row[len(header) :]).strip():
+                    raise InputError(f"line {line} has more cells than the header")
+                rows[line] = (row + [""] * len(header))[: len(header)]
+            return pd.DataFrame(list(rows.values()), list(rows), header, dtype="string")[named]
+    return pd.DataFrame()
+
+
+def _parse(cells: pd.DataFrame, trust: str) -> pd.DataFrame:
+    cells = cells.apply(lambda column: column.str.strip())
+    cells = cells.mask(cells.apply(lambda column: column.str.lower().isin(_MISSING)))
+    numeric = {
+        name: pa.array(column.tolist(), pa.string(), from_pandas=True)
+        for name, column in cells.items()
+        if name == trust
+        or column.str.fullmatch(r"[-+]?[\d.,][\d.,eE\s'+-]*").sum() > column.count() / 2
+    }
+    table = cells.astype(object).where(cells.notna(), None)
+    for name, column in Decimals(None).read(numeric).items():
+        table[name] = pd.to_numeric(column.to_pylist(), errors="coerce").astype(float)
+        wrong = cells[name][cells[name].notna() & ~np.isfinite(table[name])]
+        if len(wrong):
+            raise InputError(f"row {wrong.index[0]}: {name} is {wrong.iloc[0]!r}, not a number")
+    return table

@@ -1,0 +1,1 @@
+"""The five papers' experiments, with the live engine as a row in each."""
