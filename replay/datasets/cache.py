@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from replay.datasets.layout import File
+from replay.datasets.layout import File, size_of
 
 MIN_BYTES = 32 << 20
 """Less text than this is parsed as fast as it is looked up."""
@@ -17,14 +17,14 @@ MAX_ENTRIES = 4
 
 def entry_for(file: File) -> Path | None:
     """Where a large file's array belongs. It is named by content, so it is never stale."""
-    checksum = size = 0
+    if (size := size_of(file)) < MIN_BYTES:
+        return None
+    checksum = 0
     with file.open("rb") as stream:
         while block := stream.read(1 << 18):
-            checksum, size = zlib.crc32(block, checksum), size + len(block)
+            checksum = zlib.crc32(block, checksum)
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return (
-        root / "trustmon" / "wsdream" / f"{size}-{checksum:08x}.npy" if size >= MIN_BYTES else None
-    )
+    return root / "trustmon" / "wsdream" / f"{size}-{checksum:08x}.npy"
 
 
 def recall(entry: Path) -> np.ndarray | None:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import cast
 
 from monitor.errors import InputError
 
@@ -32,13 +33,17 @@ def find_files(path: Path) -> Iterator[dict[str, File]]:
             if len(found) > 1:
                 listing = ", ".join(sorted(map(str, found)))
                 raise InputError(f"{path} holds several datasets; unpack and name one: {listing}")
-            beside = {file.name.lower(): file for file in found[0].parent.iterdir()}
+            beside = {file.name.lower(): file for file in cast(File, found[0].parent).iterdir()}
             others = {name: file for name, file in beside.items() if name not in RESPONSE_TIMES}
             yield others | {found[0].name.lower(): found[0]}
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is a damaged zip ({error}); download it again") from None
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
+
+
+def size_of(file: File) -> int:
+    return file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
 
 
 def _search(folder: File, depth: int) -> Iterator[File]:

@@ -1,7 +1,7 @@
 """Parse WS-DREAM's text files. A negative value means that there is none."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,10 @@ import pyarrow.csv
 from monitor.errors import InputError, TooLargeError
 from monitor.inputs.calls import Rejection
 from replay.datasets import cache
-from replay.datasets.layout import File
+from replay.datasets.layout import File, size_of
+
+Progress = Callable[[float], None]
+"""Hears which part of a file has been parsed."""
 
 ROW = pa.schema({"user": "uint16", "service": "uint16", "slice": "uint16", "value": "float32"})
 MAX_CELLS = 250_000_000
@@ -27,13 +30,17 @@ LIST_COLUMNS = {
 }
 
 
-def read_rows(file: File) -> tuple[np.ndarray, list[Rejection]]:
+def read_rows(file: File, progress: Progress) -> tuple[np.ndarray, list[Rejection]]:
     """Read lines of `user service slice value`, in any order. A cell's last line wins."""
     entry = cache.entry_for(file)
     if entry and (kept := cache.recall(entry)) is not None:
         return kept, []
     rejections: list[Rejection] = []
-    blocks = [[column.to_numpy() for column in rows] for rows in _parse(file, rejections) if rows]
+    blocks = [
+        [column.to_numpy() for column in rows]
+        for rows in _parse(file, rejections, progress)
+        if rows
+    ]
     if not blocks:
         raise InputError(f"{file} holds no line of `user service slice value`")
     shape = [1 + max(int(block[axis].max()) for block in blocks) for axis in (2, 0, 1)]
@@ -86,7 +93,7 @@ def _measured(values: np.ndarray) -> np.ndarray:
     return np.where(values >= 0, values, np.nan)
 
 
-def _parse(file: File, rejections: list[Rejection]) -> Iterator[pa.Table]:
+def _parse(file: File, rejections: list[Rejection], progress: Progress) -> Iterator[pa.Table]:
     """Parse block by block with Arrow, and line by line only where it finds a fault."""
     line = 0
     with file.open("rb") as stream:
@@ -108,6 +115,7 @@ def _parse(file: File, rejections: list[Rejection]) -> Iterator[pa.Table]:
                 lines = block.decode("utf-8-sig", "replace").splitlines()
                 rows = _sift(lines, line, file, rejections)
                 line += len(lines)
+            progress(stream.tell() / size_of(file))
             yield rows
 
 

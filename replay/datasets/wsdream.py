@@ -6,6 +6,7 @@ A *cell* is a position in one slice's flattened matrix: `user * services + servi
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import Rejection
 from replay.datasets.layout import find_files
-from replay.datasets.text import read_list, read_matrix, read_rows
+from replay.datasets.text import Progress, read_list, read_matrix, read_rows
 
 SLICE_SECONDS = 900.0
 TIMEOUT = 20.0
@@ -75,11 +76,6 @@ class Dataset:
             start=self.slice_start(range(self.slices)[slices][0]),
         )
 
-    def count(self, density: float = 1.0) -> int:
-        """How many calls `stream` gives."""
-        present = (np.count_nonzero(~np.isnan(matrix)) for matrix in self.response_time)
-        return sum(min(int(cells), self._quota(density)) for cells in present)
-
     def split(
         self, index: int, density: float = 1.0, seed: int = 0, usable: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +86,8 @@ class Dataset:
         """
         cells = np.flatnonzero(~np.isnan(self.response_time[index]) if usable is None else usable)
         np.random.default_rng([seed, index]).shuffle(cells)
-        return cells[: self._quota(density)], cells[self._quota(density) :]
+        observed = round(density * len(self.users) * len(self.services))
+        return cells[:observed], cells[observed:]
 
     def names(self, cells: np.ndarray) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
         """The user and the service of each cell."""
@@ -125,9 +122,6 @@ class Dataset:
         for index in range(self.slices):
             yield self.calls(index, self.split(index, density, seed)[0])
 
-    def _quota(self, density: float) -> int:
-        return round(density * len(self.users) * len(self.services))
-
 
 def is_wsdream(path: Path) -> bool:
     """Whether `load` is the reader for a path: a folder, a zip or a response-time file."""
@@ -135,11 +129,12 @@ def is_wsdream(path: Path) -> bool:
     return named or path.is_dir() or path.suffix.lower() == ".zip"
 
 
-def load(path: Path | str) -> Dataset:
-    """Read the dataset in a folder or a zip, at any depth."""
+def load(path: Path | str, progress: Progress = lambda _: None) -> Dataset:
+    """Read the dataset in a folder or a zip, which may hold it in folders of its own."""
     with find_files(Path(path)) as files:
         timed = "rtdata.txt" in files
-        read, kind = (read_rows, "data") if timed else (read_matrix, "matrix")
+        read = partial(read_rows, progress=progress) if timed else read_matrix
+        kind = "data" if timed else "matrix"
         response_time, rejections = read(files[f"rt{kind}.txt"])
         throughput = None
         if file := files.get(f"tp{kind}.txt"):

@@ -30,7 +30,7 @@ class Fleet:
         if count * sites > MAX_PATHS:
             raise SettingsError(f"over {MAX_PATHS:,} pairs of service and user; set fleet.regions")
         self.rate, self.failures, self.response_time = (
-            np.exp(random.uniform(*np.log(sorted(bounds)), count))
+            np.exp(random.uniform(math.log(min(bounds)), math.log(max(bounds)), count))
             for bounds in (plan.rate, plan.failures, plan.response_time)
         )
         self.traffic = random.dirichlet(np.full(len(self.users), 8.0))
@@ -44,6 +44,14 @@ class Fleet:
 
         in_time = ndtr((math.log(objective) - self._log_median[self._site]) / NOISE)
         return (1 - self.failures) * in_time
+
+    def truth(self) -> list[dict[str, str | float]]:
+        """Each service's healthy behaviour, for JSON."""
+        keys = "service", "calls_per_second", "failure_share", "response_time"
+        figures = self.rate.tolist(), self.failures.tolist(), self.response_time.tolist()
+        return [
+            dict(zip(keys, row, strict=True)) for row in zip(self.services, *figures, strict=True)
+        ]
 
     def stream(self, start: float, duration: float) -> Iterator[pa.RecordBatch]:
         """Give the calls of a span of time, in order."""

@@ -69,21 +69,21 @@ def _alter(
     return calls.filter(changed) if invented else calls
 
 
+def has_context(calls: pa.RecordBatch, key: str, value: str) -> np.ndarray:
+    if "context" not in calls.schema.names:
+        return np.zeros(len(calls), bool)
+    return np.asarray(
+        pc.equal(pc.map_lookup(calls["context"], key, "first"), value).fill_null(False)
+    )
+
+
 def _matches(calls: pa.RecordBatch, episode: Episode) -> np.ndarray:
-    tests = [
-        pc.is_in(calls[column], pa.array(names))
-        for column, names in (("service", episode.services), ("user", episode.users))
-        if names
-    ]
-    for key, value in episode.incident.context.items():
-        if "context" not in calls.schema.names:
-            return np.zeros(len(calls), bool)
-        tests.append(
-            pc.equal(pc.map_lookup(calls["context"], key, "first"), value).fill_null(False)
-        )
     matched = np.ones(len(calls), bool)
-    for test in tests:
-        matched &= test.to_numpy(zero_copy_only=False)
+    for column, names in (("service", episode.services), ("user", episode.users)):
+        if names:
+            matched &= np.asarray(pc.is_in(calls[column], pa.array(names)))
+    for key, value in episode.incident.context.items():
+        matched &= has_context(calls, key, value)
     return matched
 
 

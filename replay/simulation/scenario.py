@@ -110,6 +110,8 @@ class Scenario(Section):
     description: str = ""
     duration: PositiveFloat = 3600.0
     """Seconds of simulated time."""
+    lead_in: NonNegativeFloat = 0.0
+    """The first seconds, which a paced run sends at once, so that it begins with a history."""
     fleet: FleetPlan = FleetPlan()
     incidents: list[Incident] = []
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from monitor.errors import SettingsError
 from replay.datasets.wsdream import EPOCH
 from replay.simulation.episodes import Stage, plan
 from replay.simulation.fleet import Fleet
@@ -26,6 +27,13 @@ class Simulation:
         self.scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
         self.seed, self.start, self.end = seed, start, start + self.scenario.duration
         self.fleet = Fleet(self.scenario.fleet, seed)
+        offered = {"region": list(self.scenario.fleet.regions)} | self.scenario.fleet.context
+        for incident in self.scenario.incidents:
+            for key, value in incident.context.items():
+                if value not in offered.get(key, ()):
+                    raise SettingsError(
+                        f"the fleet has no context {key}={value}; add it to [fleet]"
+                    )
         stage = Stage(self.fleet.users, self.fleet.services, self.start, self.end)
         self.episodes = plan(self.scenario.incidents, stage, seed)
 

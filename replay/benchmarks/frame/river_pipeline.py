@@ -35,3 +35,8 @@ class RiverPipeline:
             self.factors.learn_one(user, service, math.log1p(seconds))
             self.classifier.learn_one(features, good)
             self.detectors[service].update(good)
+
+    def predict(self, pairs: list[tuple[str, str]]) -> None:
+        """Forecast each pair's response time and its chance of a good call."""
+        for user, service in pairs:
+            self.classifier.predict_proba_one({"expected": self.factors.predict_one(user, service)})

@@ -130,7 +130,6 @@ def test_a_truncated_zip_is_named(tmp_path):
 def test_density_counts_against_all_cells_and_calls_spread_evenly():
     dataset = synthetic.generate(3, 20, 50)
     times = calls(dataset, 0.1)["time"].to_numpy()
-    assert dataset.count(0.1) == 300
     np.testing.assert_allclose(times - dataset.start, np.arange(300) * 9.0, atol=1e-6)
 
 

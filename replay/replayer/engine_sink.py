@@ -1,0 +1,20 @@
+"""Learn calls in this process."""
+
+from contextlib import AbstractAsyncContextManager
+
+import pyarrow as pa
+
+from monitor import TrustMonitor
+from monitor.inputs.calls import Batch
+from monitor.settings import Settings
+
+
+class EngineSink(AbstractAsyncContextManager["EngineSink"]):
+    def __init__(self, settings: Settings) -> None:
+        self.monitor = TrustMonitor(settings)
+
+    async def __aexit__(self, *_: object) -> None:
+        pass
+
+    async def send(self, calls: pa.RecordBatch) -> None:
+        self.monitor.learn(Batch(calls))

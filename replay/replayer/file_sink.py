@@ -1,0 +1,70 @@
+"""Write calls to a file that `trustmon replay` reads back."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from monitor.errors import InputError, SettingsError
+from monitor.inputs.calls import CALL
+from monitor.inputs.records import encode_json_lines
+from replay.replayer.spreadsheet import FORMULA
+
+WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.ParquetWriter}
+LINES = (".jsonl", ".ndjson")
+
+
+class FileSink:
+    """Chooses the format by the name's ending. The file appears only when it is whole."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._suffix = path, path.suffix.lower()
+        if self._suffix not in (*WRITERS, *LINES):
+            raise SettingsError(f"end the name {path} in .csv, .jsonl or .parquet")
+        self._writer: Any = None
+        self._names: list[str] = []
+
+    async def __aenter__(self) -> Self:
+        self._folder = TemporaryDirectory(prefix=".trustmon-", dir=self._path.parent)
+        self._draft, self._open = Path(self._folder.name, "calls"), ExitStack()
+        self._file = self._open.enter_context(self._draft.open("wb"))
+        return self
+
+    async def __aexit__(self, failure: object, *_: object) -> None:
+        with self._folder:
+            self._open.close()
+            if not failure:
+                self._draft.replace(self._path)
+
+    async def send(self, calls: pa.RecordBatch) -> None:
+        if self._suffix in LINES:
+            self._file.write(encode_json_lines(calls))
+            return
+        self._names = self._names or calls.schema.names
+        if extra := set(calls.schema.names).difference(self._names):
+            raise InputError(f"only later calls have {', '.join(extra)}; write .jsonl instead")
+        table = pa.table({name: self._column(calls, name) for name in self._names})
+        if not self._writer:
+            self._writer = self._open.enter_context(WRITERS[self._suffix](self._file, table.schema))
+        self._writer.write_table(table)
+
+    def _column(self, calls: pa.RecordBatch, name: str) -> pa.Array:
+        kind = CALL.field(name).type
+        column = (
+            calls[name].cast(kind) if name in calls.schema.names else pa.nulls(len(calls), kind)
+        )
+        if self._suffix != ".csv":
+            return column
+        if name == "context":
+            texts = [msgspec.json.encode(dict(pairs or ())) for pairs in column.to_pylist()]
+            return pa.array(texts, pa.string())
+        # An escaped name would read back as another name.
+        if kind == pa.string() and pc.any(pc.match_substring_regex(column, FORMULA)).as_py():
+            raise InputError(f"a spreadsheet would run a {name} as a formula; write .jsonl instead")
+        return column
