@@ -11,6 +11,8 @@ import pyarrow as pa
 
 from monitor import TrustMonitor
 from monitor.errors import InputError, SettingsError
+from monitor.inputs.file_options import FileOptions
+from monitor.inputs.files import read_calls
 from monitor.settings import Settings
 from replay.datasets import wsdream
 from replay.evaluations.scores.contest import Field
@@ -20,7 +22,11 @@ from replay.evaluations.scores.recordings import Recording, from_log, from_wsdre
 
 
 def open_recording(
-    path: Path, settings: Settings, services: str | None, slices: int | None
+    path: Path,
+    settings: Settings,
+    services: str | None = None,
+    slices: int | None = None,
+    options: FileOptions | None = None,
 ) -> Recording:
     """Read WS-DREAM or a file of calls. `services` is COUNT or FIRST:END."""
     if not (span := re.fullmatch(r"(?:(\d*):)?(\d*)", services or "")):
@@ -29,13 +35,11 @@ def open_recording(
     objective = settings.objectives.response_time or 1.0
     if wsdream.is_wsdream(path):
         return from_wsdream(wsdream.load(path), objective, part, slices)
-
-    from monitor.inputs.files import read_calls
-
-    tables, rejected = [], 0
-    for batch in read_calls(path, settings.inputs):
-        tables.append(pa.table(batch.calls))
-        rejected += len(batch.rejections)
+    with read_calls(path, settings.inputs, options) as batches:
+        tables, rejected = [], 0
+        for batch in batches:
+            tables.append(pa.table(batch.calls))
+            rejected += len(batch.rejections)
     if not tables:
         raise InputError(f"{path} holds no calls")
     log = pa.concat_tables(tables, promote_options="permissive")

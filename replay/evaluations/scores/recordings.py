@@ -127,6 +127,11 @@ def positions(values: pa.Array | pa.ChunkedArray, names: pa.Array) -> np.ndarray
     return pc.index_in(values, names).fill_null(-1).to_numpy()
 
 
+def column_for(table: pa.Table, key: str, names: Any, column: str) -> np.ndarray:
+    """A column's value in each name's row, or NaN."""
+    return table[column].take(pc.index_in(pa.array(names), table[key])).to_numpy()
+
+
 def pack(**columns: Any) -> np.ndarray:
     """Build calls from columns, of which `user` gives the length."""
     calls = np.zeros(len(columns["user"]), CALLS)

@@ -11,17 +11,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.stats import rankdata
 
-from monitor import TrustMonitor
 from replay.evaluations.report import Plot, Report, Table, over_runs
 from replay.evaluations.scores import selection
 from replay.evaluations.scores.attacks import ATTACKS, OUTAGES, Battlefield
 from replay.evaluations.scores.contest import Entry, Field
 from replay.evaluations.scores.models import PRODUCT, PublicModel, Trial
 from replay.evaluations.scores.peers.averages import SuccessRatio
-from replay.evaluations.scores.recordings import Recording, positions
+from replay.evaluations.scores.recordings import Recording, column_for, positions
 
 PLAIN_HALF_LIFE = 2
 """In slices."""
@@ -105,7 +103,7 @@ def run(battlefield: Battlefield, field: Field, name: str | None) -> Aftermath:
         plain.observe(calls)
         ratios.append(plain.predict(np.zeros_like(services), services, 0))
         if monitor:
-            shared.append(_column(monitor.services(), "service", "trust", recording.services))
+            shared.append(column_for(monitor.services(), "service", recording.services, "trust"))
     shape = battlefield.real_users, len(services)
     pairs = np.indices(shape).reshape(2, -1)
     views = runners.predict(pairs[0], pairs[1], recording.edges[-1])
@@ -113,8 +111,8 @@ def run(battlefield: Battlefield, field: Field, name: str | None) -> Aftermath:
     if monitor:
         users = recording.users[: battlefield.real_users]
         aftermath.shared = np.array(shared)
-        aftermath.reputations = _column(monitor.users(), "user", "reputation", users)
-        aftermath.reputation_alerts = _count_alerts(monitor, "ReputationDrop")
+        aftermath.reputations = column_for(monitor.users(), "user", users, "reputation")
+        aftermath.reputation_alerts = monitor.alerts()["kind"].to_pylist().count("ReputationDrop")
     return aftermath
 
 
@@ -179,11 +177,3 @@ def _standing(view: np.ndarray, targets: np.ndarray) -> float:
         for ordered, own in zip(np.sort(view), view[:, targets], strict=True)
     ]
     return np.mean(below) / view.shape[1]
-
-
-def _column(table: pa.Table, key: str, column: str, names: pa.Array) -> np.ndarray:
-    return table[column].take(pc.index_in(names, table[key])).to_numpy()
-
-
-def _count_alerts(monitor: TrustMonitor, kind: str) -> int:
-    return monitor.alerts()["kind"].to_pylist().count(kind)

@@ -6,7 +6,7 @@ from itertools import product
 from math import inf
 from typing import Any
 
-from replay.evaluations.scores.models import Maker, Method, Model, Target, Trial
+from replay.evaluations.scores.models import Method, Model, Target, Trial
 from replay.evaluations.scores.peers.averages import Ewma, LogEwma, SuccessRatio
 from replay.evaluations.scores.peers.peak_ewma import PeakEwma
 from replay.evaluations.scores.peers.windows import Erpc, LiteLlm, Median
@@ -18,7 +18,7 @@ COUNTS = (1, 3, 5, 10, 30, 200)
 SCOPES = (True, False)
 
 
-def grid(model: Callable[..., Model], **choices: Sequence[Any]) -> dict[str, Maker]:
+def grid(model: Callable[..., Any], **choices: Sequence[Any]) -> dict[str, Callable[[Any], Any]]:
     """Every combination of the choices, under a label that states it."""
     settings = (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
     return {
