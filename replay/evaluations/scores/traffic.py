@@ -1,27 +1,32 @@
 """The same defaults on other kinds of traffic, each beside the peer that suits it best."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from monitor import TrustMonitor
 from monitor.settings import Settings
-from replay.evaluations.report import Plot, Report, Table, over_runs
+from replay.evaluations.report import Plot, Report, Spread, Table
 from replay.evaluations.scores import prediction, selection
-from replay.evaluations.scores.contest import Field
+from replay.evaluations.scores.contest import Entry, Field
 from replay.evaluations.scores.models import PRODUCT, Method, public_method
-from replay.evaluations.scores.recordings import from_log
+from replay.evaluations.scores.recordings import Recording, from_log
 from replay.simulation import Scenario, Simulation
 
 DENSITY = 0.5
+FIGURES = ("bad_picks", "brier", "mre")
 
 
-def _scenario(duration: float, rate: float, seconds: tuple[float, float], users: int) -> Scenario:
-    """One group of eight services, of which two fail for a while and two turn slow."""
-    fleet = {"services": 8, "groups": 1, "users": users, "failures": (0.005, 0.2)}
-    timing = {"services": 2, "start": ("20%", "70%"), "duration": "20%"}
+def _scenario(
+    duration: float, rate: float, seconds: tuple[float, float], users: int, groups: int = 1
+) -> Scenario:
+    """Groups of eight services. A quarter fail for a while, and a quarter turn slow."""
+    fleet = {"services": 8 * groups, "groups": groups, "users": users, "failures": (0.005, 0.2)}
+    timing = {"services": "25%", "start": ("20%", "70%"), "duration": "20%"}
     incidents = [{"kind": "outage"}, {"kind": "brownout", "delay": 4 * seconds[1]}]
     return Scenario.model_validate(
         {
@@ -33,7 +38,7 @@ def _scenario(duration: float, rate: float, seconds: tuple[float, float], users:
 
 
 KINDS = {
-    "lone caller": _scenario(8 * 3600, 0.05, (0.1, 0.8), users=1),
+    "lone caller": _scenario(8 * 3600, 0.025, (0.1, 0.8), users=1, groups=6),
     "milliseconds": _scenario(60, 100, (0.001, 0.01), users=6),
     "language models": _scenario(8 * 3600, 0.1, (2, 40), users=6),
 }
@@ -46,59 +51,58 @@ def evaluate(
     seeds: Sequence[int],
     kinds: Sequence[str],
 ) -> Report:
-    rows = over_runs(
-        [
-            {"traffic": kind} | row
-            for kind in kinds
-            for row in run(Simulation(KINDS[kind], seed), settings, choosers, predictors)
-        ]
-        for seed in seeds
-    )
-    bars = {
-        method: (list(kinds), [row["brier"].mean for row in rows if row["method"] == method])
-        for method in (PRODUCT, "best peer")
-    }
-    formats = {"bad_picks": ".2%", "brier": ".4f", "objective_s": ".1f"}
+    rows, objectives = [], defaultdict(list)
+    for kind in kinds:
+        found: dict[str, dict[Entry, list[float]]] = {key: defaultdict(list) for key in FIGURES}
+        for seed in seeds:
+            log = Simulation(KINDS[kind], seed).table()
+            objective = settled_objective(log, settings, seed)
+            objectives[kind].append(objective)
+            for entry, figures in run(
+                from_log(log, objective), settings, choosers, predictors, seed
+            ):
+                for key in FIGURES & figures.keys():
+                    found[key][entry].append(figures[key])
+        rows += [{"traffic": kind, "figure": key} | _compare(found[key]) for key in FIGURES]
+    names = [f"{row['traffic']}: {row['figure']}" for row in rows]
+    bars = {key: (names, [row[key].mean for row in rows]) for key in (PRODUCT, "best_peer")}
+    formats = dict.fromkeys(bars, ".4f")
     return Report(
         "traffic",
-        {"methods": Table("Selection and prediction on simulated logs", rows, formats)},
-        {"density": DENSITY, "seeds": list(seeds), "best_peer": "for each figure, in hindsight"},
-        {"brier": Plot("Brier score", "", "Brier", bars)},
+        {"methods": Table("Errors beside the best peer for each, in hindsight", rows, formats)},
+        {"density": DENSITY, "seeds": list(seeds), "objective_seconds": objectives},
+        {"errors": Plot("Errors on other kinds of traffic", "", "error", bars)},
     )
+
+
+def settled_objective(log: pa.Table, settings: Settings, seed: int) -> float:
+    """The objective at which the monitor arrives by itself, and by which all methods are judged."""
+    monitor, recording = TrustMonitor(settings), from_log(log, objective=1.0)
+    for index in range(recording.slices):
+        observed, _ = recording.split(index, recording.read(index), DENSITY, seed)
+        monitor.observe(recording.table(observed))
+    return float(np.median(monitor.services()["objective"]))
 
 
 def run(
-    simulation: Simulation,
+    recording: Recording,
     settings: Settings,
     choosers: Sequence[Method],
     predictors: Sequence[Method],
-) -> list[dict[str, Any]]:
-    """Judge every method by the objective at which the monitor arrives by itself."""
-    log, seed, monitor = simulation.table(), simulation.seed, TrustMonitor(settings)
-    whole = from_log(log, objective=1.0)
-    for index in range(whole.slices):
-        monitor.observe(whole.table(whole.split(index, whole.read(index), DENSITY, seed)[0]))
-    objective = float(np.median(monitor.services()["objective"]))
-    recording, ours = (
-        from_log(log, objective),
-        public_method(PRODUCT, partial(TrustMonitor, settings)),
-    )
-    common: dict[str, Any] = {"density": DENSITY, "seed": seed}
-    picks = selection.run(recording, Field([ours, *choosers]), 1, **common)
+    seed: int,
+) -> list[tuple[Entry, dict[str, float]]]:
+    """Run selection and prediction, with every setting of every peer."""
+    ours = public_method(PRODUCT, partial(TrustMonitor, settings))
+    picks = selection.run(recording, Field([ours, *choosers]), 1, density=DENSITY, seed=seed)
     times = prediction.run(
-        recording, Field([ours, *predictors]), 2, target="response_time", **common
+        recording, Field([ours, *predictors]), 2, target="response_time", density=DENSITY, seed=seed
     )
-    figures = [*picks.figures().items(), *times.figures().items()]
+    return [*picks.figures().items(), *times.figures().items()]
 
-    def row(method: str) -> dict[str, Any]:
-        own = [
-            found
-            for entry, found in figures
-            if entry != selection.ORACLE and (entry.method == PRODUCT) == (method == PRODUCT)
-        ]
-        return {"method": method, "objective_s": objective} | {
-            key: min((f[key] for f in own if np.isfinite(f.get(key, np.nan))), default=np.nan)
-            for key in ("bad_picks", "brier", "mre")
-        }
 
-    return [row(PRODUCT), row("best peer")]
+def _compare(values: dict[Entry, list[float]]) -> dict[str, Any]:
+    spreads = {e: Spread.of(runs) for e, runs in values.items() if e != selection.ORACLE}
+    ours = next(entry for entry in spreads if entry.method == PRODUCT)
+    rivals = (e for e in spreads if e != ours and np.isfinite(spreads[e].mean))
+    best = min(rivals, key=lambda entry: spreads[entry].mean)
+    return {PRODUCT: spreads[ours], "best_peer": spreads[best], "which": best.label}
