@@ -1,0 +1,149 @@
+import asyncio
+import re
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from monitor.serve.metrics.catalog import CATALOG, PREFIX
+from tests.serve.asking import get_when_available
+from tests.servers import Prometheus, require, wait_until
+from tests.state.traffic import START, batch
+
+ROOT = Path(__file__).parents[3]
+ODD_NAME = 'a"b\\n\n} 1\n# é\x1b\r'
+
+
+async def scrape(client):
+    """The samples by name, each a dict from its label values, in the catalog's order."""
+    text = await (await client.get("/metrics")).text()
+    series = {}
+    for family in text_string_to_metric_families(text):
+        for sample in family.samples:
+            name = sample.name.removeprefix(PREFIX)
+            key = tuple(sample.labels[label] for label in CATALOG.get(name, [()])[0])
+            assert key not in series.setdefault(name, {})
+            series[name][key] = sample.value
+    return series
+
+
+async def break_service(client, service, start):
+    rows = [{"service": service, "user": f"u{i % 4}", "time": start + i / 2} for i in range(400)]
+    outcomes = [{"response_time": 0.1}] * 300 + [{"ok": False}] * 100
+    await client.post("/v1/invocations", json=[a | b for a, b in zip(rows, outcomes, strict=True)])
+
+
+async def test_the_series_say_what_the_api_says(busy):
+    series = await scrape(busy)
+    for row in (await (await busy.get("/v1/services")).json())["services"]:
+        key = row["service"], row["group"]
+        assert series["service_trust"][key] == row["trust"]
+        assert series["service_rank"][key] == row["rank"]
+        assert series["service_failures_total"][key] == row["failures"]
+        assert series["service_response_time_seconds"][*key, "90"] == row["p90"]
+    assert len(series["pair_trust"]) == 24
+    assert sum(series["services_by_trust"].values()) == 6
+    assert series["calls_accepted_total"] == {(): 3000}
+    assert series["calls_rejected_total"]["missing_service",] == 0
+    assert not any(series["series_omitted"].values())
+
+
+async def test_promtool_accepts_an_empty_and_a_busy_monitor(empty):
+    for _ in range(2):
+        text = await (await empty.get("/metrics")).read()
+        command = [require("promtool"), "check", "metrics"]
+        check = await asyncio.to_thread(subprocess.run, command, input=text, capture_output=True)
+        assert (check.returncode, check.stdout + check.stderr) == (0, b"")
+        await break_service(empty, ODD_NAME, START)
+
+
+async def test_prometheus_reads_an_odd_name_back_as_it_was_sent(empty, tmp_path):
+    await empty.post("/v1/invocations", json={"service": ODD_NAME, "ok": False})
+
+    def read_back():
+        with Prometheus.scraping(tmp_path / "prometheus", f"127.0.0.1:{empty.port}") as prometheus:
+            return wait_until(lambda: prometheus.query("trustmon_service_trust"))
+
+    assert [labels["service"] for labels, _ in await asyncio.to_thread(read_back)] == [ODD_NAME]
+
+
+async def test_the_budget_holds_and_says_what_it_left_out(start_server, no_scoring):
+    client = await start_server(serve={"max_series": 400})
+    await client.backend.submit(batch(5000, services=200, users=50))
+    series = await scrape(client)
+    budgeted = [name for name in series if re.match("(service|user|pair)_", name)]
+    assert 300 < sum(len(series[name]) for name in budgeted) <= 400
+    assert len(series["service_trust"]) + series["series_omitted"]["services",] == 200
+    assert len(series["user_reputation"]) + series["series_omitted"]["users",] == 50
+    assert sorted(series["service_rank"].values())[:6] == [1, 1, 2, 2, 3, 3]
+
+
+async def test_an_alerting_service_is_exported_whatever_the_budget(start_server, no_scoring):
+    client = await start_server(serve={"max_series": 0})
+    await client.backend.submit(batch(30))
+    await break_service(client, "broken", START + 3)
+    series = await scrape(client)
+    assert ("broken", "ungrouped") in series["service_trust"]
+    assert ("s0", "g0") not in series["service_trust"]
+    assert (
+        series["alert_before"]["TrustDrop", "broken"] > series["alert_after"]["TrustDrop", "broken"]
+    )
+
+
+async def test_an_evicted_service_disappears(start_server, no_scoring):
+    client = await start_server(limits={"services": 10})
+    await client.backend.submit(batch(10, services=50))
+    first = set((await scrape(client))["service_trust"])
+    await client.backend.submit(batch(500, seed=1, services=50, start=START + 1))
+    series = await scrape(client)
+    known = (await (await client.get("/v1/services")).json())["services"]
+    assert set(series["service_trust"]) == {(row["service"], row["group"]) for row in known}
+    assert first - set(series["service_trust"])
+
+
+async def test_stale_scores_are_left_out_and_their_alerts_are_not(empty, monkeypatch):
+    await break_service(empty, "broken", START)
+    health = replace(empty.backend.health(), stale="away", dependencies={"disk": "full"})
+    monkeypatch.setattr(empty.backend, "health", lambda: health)
+    series = await scrape(empty)
+    assert not [name for name in series if re.match("(service|user|pair)", name)]
+    assert series["alert_firing"]
+    assert (series["scores_stale"], series["ready"]) == ({(): 1}, {(): 0})
+
+
+async def test_made_up_paths_make_no_series(empty):
+    for path in ("/a", "/b", "/v1/status"):
+        await empty.get(path)
+    requests = (await scrape(empty))["http_requests_total"]
+    assert requests == {("other", "404"): 2, ("/v1/status", "200"): 1}
+
+
+async def test_every_metric_of_the_catalog_is_exported(start_server):
+    client = await start_server(methods={"interval": 0.1})
+    await client.backend.submit(batch(600))
+    await break_service(client, "broken", START + 60)
+    await get_when_available(client, "/v1/services?method=tp")
+    series = await scrape(client)
+    names = {re.sub("_(sum|count)$", "", name) for name in series if "process_" not in name}
+    assert names == set(CATALOG)
+
+
+def test_the_reference_lists_exactly_the_catalog():
+    rows = re.findall(
+        r"^\| `trustmon_(\w+)` \|(.*)\| (.*) \|$", (ROOT / "docs/api.md").read_text(), re.M
+    )
+    listed = {name: (tuple(re.findall(r"\w+", labels)), text) for name, labels, text in rows}
+    assert listed == CATALOG
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*ROOT.glob("grafana/dashboards/*.json"), *ROOT.glob("grafana/prometheus/rules.yml")],
+    ids=lambda path: path.name,
+)
+def test_dashboards_and_rules_use_only_metrics_that_exist(path):
+    used = re.findall(r"\btrustmon_(?!replay_)(\w+?)(?:_sum|_count)?\b", path.read_text())
+    assert used
+    assert set(used) <= set(CATALOG)
