@@ -9,6 +9,7 @@ from monitor.runtime.backend import Backend
 from monitor.runtime.slow_lane import SlowLane
 from monitor.serve.access import add_safety_headers, guard_access
 from monitor.serve.metrics.scrape import Scraper
+from monitor.serve.page import routes as page_routes
 from monitor.serve.queries import query_routes
 from monitor.serve.refusals import explain_errors
 from monitor.serve.reports import report_routes
@@ -35,5 +36,6 @@ def build_app(backend: Backend, settings: Settings) -> web.Application:
     app.add_routes(report_routes(backend, settings))
     app.add_routes(query_routes(backend, slow_lane))
     app.add_routes(status_routes(backend))
+    app.add_routes(page_routes(backend, slow_lane, settings))
     app.router.add_get("/metrics", scraper.scrape)
     return app

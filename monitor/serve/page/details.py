@@ -1,0 +1,51 @@
+"""The other views: one service, the callers, and the alert timeline."""
+
+import pyarrow.compute as pc
+
+from monitor.errors import NotFoundError
+from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
+from monitor.serve.page.incidents import gravest_incidents
+from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS, Row, Scene, among
+from monitor.views.alerts import list_alerts
+from monitor.views.services import list_callers
+
+CALLER_ROWS = 15
+RIVALS = 5
+PAST_ALERTS = 10
+
+
+def service(scene: Scene, choice: Choice) -> Row:
+    """One service's history, its callers' views, its group and its alerts."""
+    found = scene.flagged(among(scene.services, "service", [choice.name]), "service")
+    if not found:
+        raise NotFoundError(f"no service is named {choice.name!r}, or it was idle and evicted")
+    group = among(scene.services, "group", [found[0]["group"]])
+    rivals = group.filter((pc.field("rank") <= RIVALS) | (pc.field("service") == choice.name))
+    history = among(list_alerts(scene.shards, subject=choice.name), "kind", SERVICE_ALERTS)
+    page = Page.of(list_callers(scene.shards, choice.name), choice.page, CALLER_ROWS)
+    return {
+        "service": found[0],
+        "incidents": gravest_incidents(scene, history.filter(pc.field("ended").is_null()), 1),
+        "group_size": len(group),
+        "rivals": scene.flagged(rivals, "service"),
+        "alerts": history[:PAST_ALERTS].to_pylist(),
+        "page": page,
+        "views": scene.flagged(page.rows, "user"),
+    }
+
+
+def callers(scene: Scene, choice: Choice, size: int = PAGE_ROWS) -> Row:
+    """The callers with an alert, then the rest by rising reputation."""
+    users = choice.found_in(scene.users, "user")
+    alerting = scene.alerting(CALLER_ALERTS)
+    users = users.append_column("alerting", pc.is_in(users["user"], alerting))
+    ordered = users.sort_by([("alerting", "descending"), ("reputation", "ascending")])
+    page = Page.of(ordered, choice.page, size)
+    return {"page": page, "rows": scene.flagged(page.rows, "user")}
+
+
+def alerts(scene: Scene, choice: Choice, size: int = PAGE_ROWS) -> Row:
+    """The firing alerts, then the past ones."""
+    found = choice.found_in(list_alerts(scene.shards), "subject", "kind")
+    page = Page.of(found, choice.page, size)
+    return {"page": page, "alerts": page.rows.to_pylist()}

@@ -1,0 +1,71 @@
+"""The first view: what is firing, then the ranking."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.errors import InputError
+from monitor.methods import METHOD_TITLES
+from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
+from monitor.serve.page.incidents import gravest_incidents
+from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS, Row, Scene, among
+from monitor.views.formats import POOR_TRUST
+from monitor.views.services import list_services
+
+INCIDENTS = 4
+OPTIONS = 500
+FEWEST_PLACES = 3
+ORDERS = {"": "Rank", "worst": "Least trusted first", "busiest": "Busiest first", **METHOD_TITLES}
+
+
+def ranking(
+    scene: Scene, choice: Choice, scores: pa.Table | None = None, size: int = PAGE_ROWS
+) -> Row:
+    """`scores` are the papers', once the slow lane has run."""
+    if choice.order not in ORDERS:
+        raise InputError(f"order must be one of {', '.join(filter(None, ORDERS))}")
+    groups = scene.services.group_by("group").aggregate([([], "count_all")])
+    method = choice.order if choice.order in METHOD_TITLES and scores is not None else None
+    table = scene.services
+    if choice.user or method:
+        table = list_services(scene.shards, None, choice.user or None, method, scores)
+    if choice.group:
+        table = among(table, "group", [choice.group])
+    table = choice.found_in(table, "service", "group")
+
+    places = None
+    if choice.order == "worst":
+        table = table.sort_by("personal_trust" if choice.user else "trust")
+    elif choice.order == "busiest":
+        table = table.sort_by([("calls", "descending")])
+    elif len(table) > size and len(groups) > 1 and not (choice.group or choice.search):
+        # One large group must not push the others off the page.
+        places = max(size // len(groups), FEWEST_PLACES)
+        alerting = pc.field("service").isin(scene.alerting(SERVICE_ALERTS))
+        table = table.filter((pc.field("rank") <= places) | alerting)
+
+    page = Page.of(table, choice.page, size)
+    shown_groups = among(groups, "group", pc.unique(page.rows["group"]))
+    return {
+        "incidents": gravest_incidents(scene, scene.firing, INCIDENTS),
+        "alerting_services": len(scene.alerting(SERVICE_ALERTS)),
+        "alerting_callers": len(scene.alerting(CALLER_ALERTS)),
+        "service_count": len(scene.services),
+        "poor_count": pc.sum(pc.less(scene.services["trust"], POOR_TRUST)).as_py(),
+        "group_options": _options(groups, "group", "count_all", choice.group),
+        "user_options": _options(scene.users, "user", "calls", choice.user),
+        "orders": ORDERS,
+        "method": method,
+        "viewer": scene.flagged(among(scene.users, "user", [choice.user]), "user"),
+        "by_group": choice.order not in {"worst", "busiest"},
+        "group_sizes": dict(zip(*shown_groups.to_pydict().values(), strict=True)),
+        "places": places,
+        "page": page,
+        "rows": scene.flagged(page.rows, "service"),
+        "since": pc.min(pc.list_flatten(page.rows["history_times"])).as_py(),
+    }
+
+
+def _options(table: pa.Table, name: str, size: str, chosen: str) -> list[str]:
+    """The names for a menu: the largest, and the chosen one."""
+    largest = table.sort_by([(size, "descending")])[name][:OPTIONS].to_pylist()
+    return sorted({*largest, chosen} - {""})

@@ -1,0 +1,59 @@
+"""The templates, and what they may call."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from monitor.inputs.calls import UNGROUPED
+from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS
+from monitor.views import formats
+
+STATIC = Path(__file__).parent / "static"
+
+
+def render(template: str, **context: object) -> str:
+    """Fill a template. `address(view, **query)` in the context gives each link, or None."""
+    return _TEMPLATES.get_template(f"{template}.html").render(context)
+
+
+def _across(time: float, start: float, end: float) -> float:
+    """How far along an axis a time lies, in percent."""
+    return round(100 * min(max((time - start) / max(end - start, 1), 0), 1), 1)
+
+
+def _polyline(values: Sequence[float], times: Sequence[float], start: float, end: float) -> str:
+    """Shares over time, as points in a box of 100 by 100."""
+    return " ".join(
+        f"{_across(time, start, end):g},{100 - 100 * value:.0f}"
+        for value, time in zip(values, times, strict=True)
+    )
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    # Markup is a subclass of str, and is left alone.
+    finalize=lambda value: formats.visible(value) if type(value) is str else value,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "across": _across,
+    "polyline": _polyline,
+    "amount": formats.count,
+    "duration": formats.duration,
+    "moment": formats.moment,
+    "percent": formats.percent,
+    "plural": formats.plural,
+    "time_of_day": formats.time_of_day,
+    "tone": formats.tone,
+}
+_TEMPLATES.globals |= {
+    "CALLER_ALERTS": CALLER_ALERTS,
+    "SERVICE_ALERTS": SERVICE_ALERTS,
+    "UNGROUPED": UNGROUPED,
+    "POOR_TRUST": formats.POOR_TRUST,
+}

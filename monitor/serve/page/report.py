@@ -1,0 +1,69 @@
+"""The page's views as one HTML file that needs no server and runs no script."""
+
+from functools import partial
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.serve.page import details
+from monitor.serve.page.choice import Choice
+from monitor.serve.page.ranking import ranking
+from monitor.serve.page.rendering import STATIC, render
+from monitor.serve.page.scene import SERVICE_ALERTS, Row, Scene, among
+from monitor.trust_monitor import TrustMonitor
+
+SERVICE_ROWS = 5000
+OTHER_ROWS = 500
+DETAILED_SERVICES = 30
+
+
+def write_report(monitor: TrustMonitor, path: Path, title: str) -> None:
+    """Write the ranking, the callers, the alerts, and the services that matter most in detail."""
+    scene, choice = Scene([monitor]), Choice()
+    views = {
+        "ranking": ranking(scene, choice, size=SERVICE_ROWS),
+        "callers": details.callers(scene, choice, OTHER_ROWS),
+        "alerts": details.alerts(scene, choice, OTHER_ROWS),
+    }
+    names = _worth_detail(scene, views["ranking"], views["alerts"])
+    addresses: dict[tuple[str, ...], str] = {(view,): f"#{view}" for view in views}
+    addresses |= {("service", name): f"#service-{n}" for n, name in enumerate(names, 1)}
+    fill = partial(
+        render,
+        live=False,
+        stale=None,
+        address=lambda view, **query: addresses.get((view, *query.values())),
+        totals=scene.totals,
+        firing=len(scene.firing),
+        choice=choice,
+    )
+    parts = {view: fill(f"views/{view}", **context) for view, context in views.items()}
+    for number, name in enumerate(names, 1):
+        parts[f"service-{number}"] = fill("views/service", **_detail(monitor, scene, name))
+    if not scene.totals.accepted:
+        parts["ranking"] = fill("views/empty")
+    css = (STATIC / "page.css").read_text("utf-8")
+    path.write_text(fill("report", title=title, css=css, views=parts), "utf-8")
+
+
+def _worth_detail(scene: Scene, overview: Row, timeline: Row) -> list[str]:
+    """The services that the incidents name, then by turns: alerted, best and worst."""
+    named = [
+        row["service"]
+        for incident in overview["incidents"]
+        for row in (incident.service, incident.alternative)
+        if row
+    ]
+    alerted = among(timeline["page"].rows, "kind", SERVICE_ALERTS)["subject"]
+    alerted = among(scene.services, "service", alerted).sort_by("trust")
+    lists = [alerted, scene.services.sort_by("rank"), scene.services.sort_by("trust")]
+    turns = zip_longest(*(table["service"][:DETAILED_SERVICES].to_pylist() for table in lists))
+    return list(dict.fromkeys(filter(None, chain(named, *turns))))[:DETAILED_SERVICES]
+
+
+def _detail(monitor: TrustMonitor, scene: Scene, name: str) -> Row:
+    detail = details.service(scene, Choice(name=name))
+    try:
+        return detail | {"explanation": monitor.explain(name)}
+    except InputError as error:
+        return detail | {"explanation": None, "refusal": str(error)}
