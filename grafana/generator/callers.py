@@ -13,6 +13,7 @@ ROWS = 50
 
 
 def build() -> Dashboard:
+    over_range = _good_share(CHOSEN, window="[$__range] @ end()")
     panels = [
         degraded_callers(width=8),
         chart(
@@ -27,8 +28,8 @@ def build() -> Dashboard:
         _views(),
         chart(
             "Lowest shares of good calls",
-            "A caller whose line falls alone has a problem on its own side.",
-            {"{{user}}": q.lowest("user_good_ratio", CHOSEN, by="user")},
+            "Over a minute. A caller whose line falls alone has a problem on its own side.",
+            {"{{user}}": f"{_good_share(CHOSEN)} and bottomk({q.LINES}, {over_range})"},
             styles.SHARE,
             width=24,
         ),
@@ -47,7 +48,7 @@ def build() -> Dashboard:
 
 def degraded_callers(width: int) -> Panel:
     alerts = q.firing(q.CALLER_ALERTS)
-    good = q.relabel(q.value("user_good_ratio", by="user"), "user", "subject")
+    good = q.relabel(_good_share(), "user", "subject")
     return listing(
         "Callers at fault",
         "Firing alerts that are the caller's doing. No service is blamed for them.",
@@ -58,6 +59,14 @@ def degraded_callers(width: int) -> Panel:
     )
 
 
+def _good_share(*matchers: str, window: str = "[1m]") -> str:
+    good, calls = (
+        q.rate(metric, *matchers, by="user", window=window)
+        for metric in ("user_good_calls_total", "user_calls_total")
+    )
+    return f"({q.ratio(good, calls)})"
+
+
 def _reputations() -> Panel:
     worst = f"bottomk({ROWS}, {q.value('user_reputation', CHOSEN, by='user')})"
     return listing(
@@ -66,9 +75,7 @@ def _reputations() -> Panel:
         {"user": "Caller"},
         {
             "Reputation": Column(worst, styles.REPUTATION, bar=True),
-            "Good calls": Column(
-                f"{q.value('user_good_ratio', by='user')} and {worst}", styles.SHARE
-            ),
+            "Good calls": Column(f"{_good_share()} and {worst}", styles.SHARE),
             "Calls": Column(
                 f"{q.rate('user_calls_total', by='user')} and {worst}", styles.CALL_RATE
             ),

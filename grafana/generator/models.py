@@ -58,7 +58,8 @@ def build() -> Dashboard:
         ).height(11),
         chart(
             "Prediction error",
-            "The matrix factorization's error on each call, measured before it learns from it.",
+            "The matrix factorization's mean absolute log error on each call, before it learns "
+            "from it: 0.1 is about 10%.",
             {"{{target}}": q.value("prediction_error", by="target")},
             styles.NUMBER,
             width=16,

@@ -21,9 +21,9 @@ def value(metric: str, *matchers: str, by: str = "") -> str:
     return f"max by ({by}) ({select(metric, *matchers)})"
 
 
-def rate(metric: str, *matchers: str, by: str = "") -> str:
+def rate(metric: str, *matchers: str, by: str = "", window: str = "[$__rate_interval]") -> str:
     """A counter's growth a second, with only the labels in `by`."""
-    return f"max by ({by}) (rate({select(metric, *matchers)}[$__rate_interval]))"
+    return f"max by ({by}) (rate({select(metric, *matchers)}{window}))"
 
 
 def ratio(part: str, whole: str) -> str:

@@ -116,7 +116,8 @@ def _response_time() -> timeseries.Panel:
     }
     return chart(
         "Response time against the objective",
-        "Percentiles of recent successful calls. Calls above the dashed line are not good.",
+        "Percentiles of recent successful calls. Calls above the dashed line are not good. A large "
+        "fleet exports them only for alerting, leading and busy services.",
         {
             "p{{percentile}}": q.value("service_response_time_seconds", THIS, by="percentile"),
             "Objective": q.value("service_objective_seconds", THIS),
