@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from tests.servers.trustmon import Serve
 
 from tests.serve.page.fleets import WORST, incident, post
 from tests.servers import require
+from tests.servers.trustmon import Serve
 
 PATIENCE_MS = 90_000
 

@@ -4,10 +4,10 @@ from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
-from tests.servers.trustmon import Serve
 
 from tests.serve.page.fleets import CALM, HOSTILE, SERVICES, USERS, WORST, hostile, incident, post
 from tests.servers import require
+from tests.servers.trustmon import Serve
 
 VIEWS = ["/", "/?user=web@eu", "/service?name=pay-amber", "/callers", "/alerts"]
 PHONE = {"viewport": {"width": 360, "height": 740}}
