@@ -70,13 +70,14 @@ class Battlefield:
                 for name, values in recording.places.items()
             },
         )
-        self._observed, self._spare = [], []
+        self._observed, self._spare = [], {}
         good, calls = np.zeros((2, len(recording.services)))
         for index in range(2 * self.onset):
             every_call = recording.read(index)
             observed, withheld = recording.split(index, every_call, density, seed)
             self._observed.append(observed)
-            self._spare.append(withheld if index >= self.onset else None)
+            if index >= self.onset:
+                self._spare[index] = withheld
             good += np.bincount(every_call["service"], recording.good(every_call), len(good))
             calls += np.bincount(every_call["service"], minlength=len(calls))
         busy = calls >= max(np.median(calls) / 2, 1)
@@ -122,6 +123,7 @@ class Battlefield:
         count = COVER * KINDS["sybil"]["reports"] * len(self.targets["good"])
         true = random.choice(spare, count)
         true["user"] = random.integers(self.real_users, len(self.recording.users), count)
-        true["time"] = random.uniform(*self.recording.edges[index : index + 2], count)
+        start, end = self.recording.edges[index : index + 2]
+        true["time"] = random.uniform(start, end, count)
         calls = np.concatenate([self._observed[index], true])
         return calls[np.argsort(calls["time"], kind="stable")]

@@ -43,9 +43,10 @@ def evaluate(
         runs.append(
             [r for side in ("user", "service") for r in run(recording, settings, side, seed)]
         )
-    rows = [row | {"calls": int(row["calls"])} for row in over_runs(runs)]
+    rows = over_runs(runs)
     lines: dict[str, tuple[list, list]] = {}
     for row in rows:
+        row["calls"] = int(row["calls"])
         xs, ys = lines.setdefault(f"new {row['new']}, {row['method']}", ([], []))
         xs.append(row["calls"])
         ys.append(row["brier"].mean)

@@ -80,7 +80,7 @@ class Answers:
         query = f"""select "user"::text as "user", service::text as service,
             {target}::double as value from answers where trial = ? and step::int = ?"""
         try:
-            rows = pa.table(self.database.execute(query, [self.trial.name, self.step]).arrow())
+            rows = pa.table(self.database.sql(query, params=[self.trial.name, self.step]))
         except duckdb.Error as error:
             needs = f"the columns trial, step, user, service and {target}"
             raise InputError(f"{self.path} needs {needs}: {_cause(error)}") from None

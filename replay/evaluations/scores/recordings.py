@@ -93,7 +93,8 @@ class Recording:
         chosen = np.random.default_rng([seed, index]).choice(len(calls), count, replace=False)
         observed = calls.take(chosen if self.is_matrix else np.sort(chosen))
         if self.is_matrix:
-            observed["time"] = np.linspace(*self.edges[index : index + 2], count, endpoint=False)
+            start, end = self.edges[index : index + 2]
+            observed["time"] = np.linspace(start, end, count, endpoint=False)
         withheld = np.ones(len(calls), bool)
         withheld[chosen] = False
         return observed, calls.compress(withheld)

@@ -54,7 +54,7 @@ def evaluate(
     for seed in seeds:
         battlefield = Battlefield(recording, density, seed)
         calm = run(battlefield, field, None)
-        rows = defaultdict(list)
+        rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for name in names:
             attack = (ATTACKS | OUTAGES)[name]
             targets = battlefield.targets[attack.victims]

@@ -27,12 +27,15 @@ def _scenario(
     """Groups of eight services. A quarter fail for a while, and a quarter turn slow."""
     fleet = {"services": 8 * groups, "groups": groups, "users": users, "failures": (0.005, 0.2)}
     timing = {"services": "25%", "start": ("20%", "70%"), "duration": "20%"}
-    incidents = [{"kind": "outage"}, {"kind": "brownout", "delay": 4 * seconds[1]}]
+    incidents = [
+        timing | {"kind": "outage"},
+        timing | {"kind": "brownout", "delay": 4 * seconds[1]},
+    ]
     return Scenario.model_validate(
         {
             "duration": duration,
             "fleet": fleet | {"rate": (rate / 2, rate * 2), "response_time": seconds},
-            "incidents": [incident | timing for incident in incidents],
+            "incidents": incidents,
         }
     )
 
@@ -51,7 +54,8 @@ def evaluate(
     seeds: Sequence[int],
     kinds: Sequence[str],
 ) -> Report:
-    rows, objectives = [], defaultdict(list)
+    rows: list[dict[str, Any]] = []
+    objectives = defaultdict(list)
     for kind in kinds:
         found: dict[str, dict[Entry, list[float]]] = {key: defaultdict(list) for key in FIGURES}
         for seed in seeds:

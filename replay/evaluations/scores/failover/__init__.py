@@ -67,7 +67,7 @@ def judge(world: World, picks: np.ndarray) -> dict[str, float]:
     by_fault = bad.mean(axis=0).reshape(len(FAULTS), CALLERS).mean(axis=1)
     struck = world.struck.any(axis=1)
     away = ~world.struck[world.users, picks][world.onset : world.recovery, struck]
-    back = (world.standing[world.users, picks] == 0)[world.recovery :, struck]
+    back = (world.standing[world.users, picks] == 0)[world.recovery :, world.recovers]
     return {
         "bad_calls": bad.mean(),
         **dict(zip(FAULTS, by_fault, strict=True)),
@@ -84,10 +84,10 @@ def _steps_until(moved: np.ndarray) -> float:
 
 
 def _plot(world: World, picks: Mapping[str, np.ndarray]) -> Plot:
-    struck, smoothing = world.struck.any(axis=1), np.full(SETTLED, 1 / SETTLED)
+    smoothing = np.full(SETTLED, 1 / SETTLED)
     lines = {}
     for method, picked in picks.items():
-        primary = (world.standing[world.users, picked] == 0)[:, struck].mean(axis=1)
+        primary = (world.standing[world.users, picked] == 0)[:, world.recovers].mean(axis=1)
         share = np.convolve(primary, smoothing, "valid")
         lines[method] = world.gap * (SETTLED + np.arange(len(share))), share
     return Plot("Calls to a primary that fails and recovers", "seconds", "share of calls", lines)

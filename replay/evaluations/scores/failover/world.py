@@ -1,6 +1,6 @@
 """Pools of providers whose outcomes depend on what a router picks."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,7 @@ class Fault:
     slows: float = 0.0
     callers: int = CALLERS
     providers: int = 1
+    lasts: bool = False
 
 
 FAULTS = {
@@ -36,6 +37,7 @@ FAULTS = {
     "brownout": Fault(slows=0.5),
     "one_caller": Fault(fails=1, callers=1),
     "two_down": Fault(fails=1, providers=2),
+    "lasting": Fault(fails=0.15, lasts=True),
 }
 
 
@@ -57,19 +59,16 @@ class World:
         """By user and pick: 0 for the primary, 1 for the second best, and so on."""
         self.services = self.pools[:, None] * PROVIDERS + np.arange(PROVIDERS)
         faults = [fault for fault in FAULTS.values() for _ in range(CALLERS)]
-        self.struck = np.array(
-            [
-                (self.standing[user] < fault.providers)
-                & (user % CALLERS < fault.callers and fault.fails + fault.slows > 0)
-                for user, fault in enumerate(faults)
-            ]
+        fails, slows, callers, providers, lasts = np.array([*map(astuple, faults)]).T[..., None]
+        self.struck = (self.standing < providers) & (self.users[:, None] % CALLERS < callers)
+        self.struck &= fails + slows > 0
+        self.recovers = self.struck.any(axis=1) & (lasts[:, 0] == 0)
+        step = np.arange(steps)[:, None, None]
+        faulty = self.struck & (step >= self.onset) & ((step < self.recovery) | (lasts > 0))
+        self._fails, self._slows = (
+            np.maximum(FAILURES[self.standing], faulty * fails),
+            faulty * slows,
         )
-        fails, slows = (
-            self.struck * np.array([[getattr(fault, name)] for fault in faults])
-            for name in ("fails", "slows")
-        )
-        healthy = FAILURES[self.standing]
-        self._chances = (healthy, 0 * slows), (np.maximum(healthy, fails), slows)
         self._luck = random.random((steps, 2, len(self.users), PROVIDERS))
         self._seconds = random.lognormal(
             np.log(MEDIANS[self.standing]), NOISE, (steps, *self.standing.shape)
@@ -89,7 +88,7 @@ class World:
 
     def call(self, step: int, picks: np.ndarray) -> np.ndarray:
         """Make each user's call. Every router that makes a pick meets the same luck."""
-        fails, slows = self._chances[self.onset <= step < self.recovery]
+        fails, slows = self._fails[step], self._slows[step]
         failed, slowed = (self._luck[step] < (fails, slows))[:, self.users, picks]
         seconds = self._seconds[step, self.users, picks] + SLOWDOWN * slowed
         return pack(
@@ -103,11 +102,7 @@ class World:
     def bad_chance(self) -> np.ndarray:
         """The true chance of a bad call, by step, user and pick."""
         in_time = ndtr(np.log(self.recording.objective / MEDIANS[self.standing]) / NOISE)
-        healthy, faulty = (
-            1 - (1 - fails) * (1 - slows) * in_time for fails, slows in self._chances
-        )
-        steps = np.arange(self.steps)[:, None, None]
-        return np.where((self.onset <= steps) & (steps < self.recovery), faulty, healthy)
+        return 1 - (1 - self._fails) * (1 - self._slows) * in_time
 
     def _unrecorded(self, index: int) -> np.ndarray:
         raise NotImplementedError("a closed loop has no calls until a router picks")

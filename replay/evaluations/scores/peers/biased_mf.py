@@ -1,5 +1,7 @@
 """River's `BiasedMF`: ten factors, learned one call at a time."""
 
+from typing import Any
+
 import numpy as np
 from river import optim, reco
 
@@ -41,7 +43,7 @@ class BiasedMf:
         return 1 / (1 + np.exp(-score)) if self._trial.target == "trust" else np.exp(score)
 
 
-def _rows(weights: dict, count: int, width: int) -> np.ndarray:
+def _rows(weights: Any, count: int, width: int) -> np.ndarray:
     rows = np.zeros((count, width))
     rows[list(weights)] = np.reshape(list(weights.values()), (-1, width))
     return rows
