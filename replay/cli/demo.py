@@ -78,6 +78,6 @@ def demo(
     for line in fault_digest(faults):
         Console(stderr=True).print(line, soft_wrap=True)
     typer.echo(
-        "Stopped. Next: `trustmon replay FILE` ranks your calls; `trustmon serve` takes them live.",
+        "Next: `trustmon replay FILE` ranks your calls; `trustmon serve` takes them live.",
         err=True,
     )

@@ -63,11 +63,12 @@ Users = Annotated[slice | None, _part("users")]
 Services = Annotated[slice | None, _part("services")]
 
 To = Annotated[
-    str | None, typer.Option(metavar="URL", help="Post to this server.", rich_help_panel=SENDING)
-]
-Token = Annotated[
     str | None,
-    typer.Option(envvar="TRUSTMON_TOKEN", help="Its reporting token.", rich_help_panel=SENDING),
+    typer.Option(
+        metavar="URL",
+        help="Post to this server, with any token in TRUSTMON_TOKEN.",
+        rich_help_panel=SENDING,
+    ),
 ]
 Speed = Annotated[
     float | None,

@@ -27,7 +27,6 @@ def replay(
     services: options.Services = None,
     seed: Seed = 0,
     to: options.To = None,
-    token: options.Token = None,
     kafka: Kafka = None,
     topic: Topic = None,
     speed: options.Speed = None,
@@ -54,7 +53,7 @@ def replay(
 
     keep_apart(path, config, csv, report)
     settings = load_settings(config, cluster={"kafka": kafka, "topic": topic})
-    destination = Destination(to, token, kafka=bool(kafka or topic))
+    destination = Destination(to, kafka=bool(kafka or topic))
     job = Job(
         path.absolute().name, settings, destination, Results(top, method, csv, report, notify)
     )

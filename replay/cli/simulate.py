@@ -46,7 +46,6 @@ def simulate(
     seed: Seed = 0,
     out: Out = None,
     to: options.To = None,
-    token: options.Token = None,
     kafka: Kafka = None,
     topic: Topic = None,
     speed: options.Speed = None,
@@ -95,7 +94,7 @@ def simulate(
     truth = truth or (out.with_suffix(".truth.json") if out else None)
     keep_apart(find_scenario(scenario), into, config, out, truth, csv, report)
     settings = load_settings(config, cluster={"kafka": kafka, "topic": topic})
-    destination = Destination(to, token, bool(kafka or topic), out)
+    destination = Destination(to, bool(kafka or topic), out)
     job = Job(scenario, settings, destination, Results(top, method, csv, report, notify))
     with ProgressBar() as bar, ExitStack() as stack:
         if into:

@@ -31,8 +31,8 @@ ALREADY_LATER = (
 class HttpSink(AbstractAsyncContextManager["HttpSink"]):
     """Sends one request at a time, which keeps the order, and gives every call an id."""
 
-    def __init__(self, url: str, faults: Faults, token: str | None = None) -> None:
-        self._server, self._faults = Remote(url, token), faults
+    def __init__(self, url: str, faults: Faults) -> None:
+        self._server, self._faults = Remote(url), faults
         self._run, self._request_calls = secrets.token_urlsafe(9), REQUEST_CALLS
         self._patience = FIRST_PATIENCE
         self._sent = self.duplicates = self.rejected = 0

@@ -35,7 +35,6 @@ class Destination:
     """Where calls go. With none named, they go to an engine in this process."""
 
     url: str | None = None
-    token: str | None = None
     kafka: bool = False
     file: Path | None = None
 
@@ -114,7 +113,7 @@ class Job:
         if self._to.url:
             from replay.replayer.http_sink import HttpSink
 
-            return HttpSink(self._to.url, self.faults, self._to.token)
+            return HttpSink(self._to.url, self.faults)
         if self._to.kafka:
             from monitor.cluster.producer import CallProducer
 

@@ -1,9 +1,9 @@
 """Scores, alerts and faults as a terminal shows them. Names stay text."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from rich import box
@@ -23,10 +23,24 @@ SHOWN = 5
 """Alerts, users and rejections of one reason that are shown in full."""
 
 
-def ranking(services: pa.Table, alerts: list[Row], top: int = 10, groups: int = 20) -> Table:
+class LastColumn(NamedTuple):
+    title: str
+    cell: Callable[[Row], RenderableType]
+
+
+CALLS = LastColumn("Calls", lambda row: count(row["calls"]))
+
+
+def colour(trust: float) -> str:
+    return COLOURS[tone(trust)]
+
+
+def ranking(
+    services: pa.Table, alerts: list[Row], top: int, groups: int = 20, last: LastColumn = CALLS
+) -> Table:
     """The best `top` of each of the first groups, and its last few. 0 shows all."""
     scored = "score" in services.column_names
-    figures = ["Score"] * scored + ["Trust", "90% interval", "Median", "Calls"]
+    figures = ["Score"] * scored + ["Trust", "90% interval", "Median", last.title]
     table = Table(
         Column("#", justify="right", no_wrap=True),
         Column("Service", overflow="fold"),
@@ -35,6 +49,7 @@ def ranking(services: pa.Table, alerts: list[Row], top: int = 10, groups: int = 
         box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
+        collapse_padding=True,
     )
     firing: dict[str, list[str]] = {}
     for alert in alerts:
@@ -48,26 +63,26 @@ def ranking(services: pa.Table, alerts: list[Row], top: int = 10, groups: int = 
         tail = max(1, top // 3)
         hidden = size - top - tail if top and size > top + tail + 1 else 0
         for row in services.slice(first, top if hidden else size).to_pylist():
-            table.add_row(*_service(row, firing))
+            table.add_row(*_service(row, firing, last))
         if hidden:
             table.add_row("", Text(f"{hidden:,} more", "dim"))
             for row in services.slice(first + size - tail, tail).to_pylist():
-                table.add_row(*_service(row, firing))
+                table.add_row(*_service(row, firing, last))
         first += size
     if first < len(services):
         table.add_row("", Text(plural(len(sizes) - groups, "more group"), "dim"))
     return table
 
 
-def _service(row: Row, firing: dict[str, list[str]]) -> Iterator[RenderableType]:
+def _service(row: Row, firing: dict[str, list[str]], last: LastColumn) -> Iterator[RenderableType]:
     yield str(row["rank"])
     yield Text(visible(row["service"]))
     if "score" in row:
         yield percent(row["score"])
-    yield Text(percent(row["trust"]), f"bold {COLOURS[tone(row['trust'])]}")
+    yield Text(percent(row["trust"]), f"bold {colour(row['trust'])}")
     yield Text(f"{percent(row['low'])} - {percent(row['high']):>5}", "dim")
     yield duration(row["p50"])
-    yield count(row["calls"])
+    yield last.cell(row)
     yield Text(" ".join(firing.get(row["service"], ())), "bold red")
 
 

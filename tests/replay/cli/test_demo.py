@@ -42,8 +42,8 @@ def test_the_demo_alerts_beside_a_busy_port_and_stops_cleanly(tmp_path):
         port = busy.getsockname()[1]
         with demo(tmp_path, "--port", port, "--speed", 3) as (lines, url):
             assert not url.endswith(f":{port}")
-            assert "pay-amber" in next(line for line in lines if "FIRING TrustDrop" in line)
-            assert "pay-amber" in requests.get(url, timeout=60).text
+            assert "pay-cedar" in next(line for line in lines if "FIRING TrustDrop" in line)
+            assert "pay-cedar" in requests.get(url, timeout=60).text
 
 
 def test_the_page_stays_up_after_the_last_of_the_users_calls(tmp_path):
@@ -61,8 +61,8 @@ def test_trust_drops_and_an_alert_fires_within_half_a_minute_of_streaming(seed):
     for calls in simulation.stream():
         monitor.observe(calls.filter(calls["time"].to_numpy() < deadline))
     trust = {row["service"]: row["trust"] for row in monitor.services().to_pylist()}
-    assert trust["pay-amber"] < 0.6
-    assert {"kind": "TrustDrop", "subject": "pay-amber"} in monitor.alerts().select(
+    assert trust["pay-cedar"] < 0.6
+    assert {"kind": "TrustDrop", "subject": "pay-cedar"} in monitor.alerts().select(
         ["kind", "subject"]
     ).to_pylist()
 

@@ -40,8 +40,8 @@ async def start(tmp_path):
         await server.close()
 
 
-async def send(url, calls=CALLS, **options):
-    async with HttpSink(url, faults := Faults(), **options) as sink:
+async def send(url, calls=CALLS):
+    async with HttpSink(url, faults := Faults()) as sink:
         await sink.send(calls)
     return sink, faults
 
@@ -95,11 +95,12 @@ async def test_a_server_that_is_already_later_is_pointed_out(start):
     assert (first.warnings, second.warnings) == ([], [http_sink.ALREADY_LATER])
 
 
-async def test_a_token_is_sent_and_a_missing_one_is_named(start):
+async def test_a_token_is_sent_and_a_missing_one_is_named(start, monkeypatch):
     url, totals = await start(serve={"report_token": TOKEN})
     with pytest.raises(SettingsError, match="TRUSTMON_TOKEN"):
         await send(url)
-    await send(url, token=TOKEN)
+    monkeypatch.setenv("TRUSTMON_TOKEN", TOKEN)
+    await send(url)
     assert (await totals()).accepted == 300
 
 
