@@ -31,6 +31,8 @@ def worker(
     import signal
     from contextlib import suppress
 
+    import uvloop
+
     from monitor.cluster.worker import Worker
     from monitor.settings import load_settings
 
@@ -46,4 +48,4 @@ def worker(
         with suppress(asyncio.CancelledError):
             await task
 
-    asyncio.run(run())
+    uvloop.run(run())

@@ -6,6 +6,7 @@ import uuid
 from tests.servers.process import HOST, Server, free_port
 from tests.servers.programs import require
 
+QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
 LIGHT_JVM = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 PROTOCOLS = "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL"
 LOGIN = "org.apache.kafka.common.security.{} required {};"
@@ -27,7 +28,7 @@ class Kafka(Server):
         self._controller = f"{HOST}:{free_port()}"
 
     def command(self):
-        java = [require("kafka"), *LIGHT_JVM]
+        java = [require("kafka"), *LIGHT_JVM, QUIET]
         config = self.directory / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in self._settings().items()))
         if not (self.directory / "data").exists():
@@ -36,7 +37,7 @@ class Kafka(Server):
                 user = f"name={self.security.username},password={self.security.password}"
                 storage += ["--add-scram", f"SCRAM-SHA-512=[{user}]"]
             subprocess.run([*java, *storage], check=True, stdout=subprocess.DEVNULL)
-        return [*java, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "kafka.Kafka", config]
+        return [*java, "kafka.Kafka", config]
 
     def _settings(self):
         settings = {

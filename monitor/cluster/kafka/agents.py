@@ -10,7 +10,7 @@ import faust
 from aiokafka import TopicPartition
 
 from monitor.cluster.kafka.broker import Topic
-from monitor.cluster.kafka.consumer import FetchConsumer
+from monitor.cluster.kafka.consumer import FAUST_LOG, FetchConsumer
 from monitor.cluster.kafka.lanes import Cursor, Fetch, Lane
 from monitor.cluster.patience import PAUSE, patiently
 from monitor.errors import TrustmonError
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class _App(faust.App):
+    logger = FAUST_LOG
     cluster: ClusterSettings
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined]

@@ -1,6 +1,7 @@
 """How to reach Kafka, and what its failures mean."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -24,6 +25,9 @@ _FORBIDDEN = (
     errors.GroupAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
 )
+
+# It logs every retry, dozens a second while Kafka is away. We log each cause once.
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
 def client_options(settings: ClusterSettings) -> dict[str, Any]:

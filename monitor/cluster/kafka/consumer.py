@@ -25,9 +25,13 @@ IDLE_FETCH = 5.0
 """A quiet partition gives an empty fetch this often."""
 
 log = logging.getLogger(__name__)
+FAUST_LOG = logging.getLogger("faust")
+FAUST_LOG.setLevel(logging.ERROR)
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
+    logger = FAUST_LOG
+
     def _create_consumer(self, loop: Any) -> AIOKafkaConsumer:
         cluster = self.app.cluster  # type: ignore[attr-defined]
         session = int(cluster.session_timeout * 1000)
@@ -52,6 +56,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 class FetchConsumer(driver.Consumer):
     """Reads for the cursors that are hungry."""
 
+    logger = FAUST_LOG
     on_assigned: Callable[[set[TopicPartition]], None]
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -101,7 +106,7 @@ class FetchConsumer(driver.Consumer):
         offsets = {key: cursor.next or 0 for key, cursor in hungry.items()}
         is_busy = any(len(cursor.waiting) > 1 for cursor in self.cursors.values())
         try:
-            async with kafka_errors():
+            async with kafka_errors(timeout=None):  # it waits for a rebalance to end
                 read = self._read(offsets, wait=0.01 if is_busy else 0.25)
                 stretches = await in_thread_of(self.client, read)
         except UnavailableError as error:

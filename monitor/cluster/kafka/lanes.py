@@ -5,7 +5,8 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.protocol.commit import OffsetCommitRequest
 
 from monitor.cluster.kafka.broker import Topic
 from monitor.cluster.kafka.connection import kafka_errors
@@ -46,20 +47,29 @@ class Cursor:
 
     async def commit(self, offset: int) -> bool:
         """Set the group's offset, and say whether Kafka took it."""
-        if self.key not in self._consumer.assignment():
-            return False
         try:
-            offsets = {self.key: OffsetAndMetadata(offset, self.topic.id)}
-            await self._ask(self._consumer.commit(offsets))
+            return await self._ask(self._commit(offset))
         except UnavailableError:
             return False
-        return True
 
     async def oldest(self) -> int:
         return (await self._ask(self._consumer.beginning_offsets([self.key])))[self.key]
 
     async def end(self) -> int:
         return (await self._ask(self._consumer.end_offsets([self.key])))[self.key]
+
+    async def _commit(self, offset: int) -> bool:
+        # When a commit crosses a rebalance, aiokafka's own `commit` rejoins as a new member. That
+        # starts another rebalance, which the next commit crosses, and so on for minutes.
+        consumer, group = self._consumer, self._consumer._coordinator
+        if consumer._subscription.reassignment_in_progress or self.key not in consumer.assignment():
+            return False
+        offsets = [(self.topic.name, [(self.partition, offset, self.topic.id)])]
+        request = OffsetCommitRequest(
+            group.group_id, group.generation, group.member_id, -1, offsets
+        )
+        [(_, [(_, error)])] = (await group._send_req(request)).topics
+        return not error
 
     async def _ask(self, question: Coroutine[Any, Any, T]) -> T:
         async with kafka_errors():
