@@ -47,7 +47,7 @@ class Factorization(Model):
             _MEASURES, record(calls="f4", usual="f4", residual="f4", noise="f4")
         ),
         "stream": dict.fromkeys(
-            _MEASURES, record(blend=blend_record(11), typical_user=_SIDE, calls="f4", mean="f4")
+            _MEASURES, record(blend=blend_record(11), typical_user=_SIDE, calls="f4", mean="f4", least="f4", most="f4")
         ),
     }
 
@@ -139,7 +139,7 @@ def _pass(
             _bounded(f32(0.4) * (base - stream.mean)),
         )
         correction, hidden = forward(stream.blend, features)
-        forecast = base + own * known + _bounded(correction)
+        forecast = clip(base + own * known + _bounded(correction), stream.least, stream.most)
         if of_throughput:
             call.expected_log_throughput, value = forecast, call.log_throughput
         else:
@@ -150,6 +150,8 @@ def _pass(
 
         place_user(users, call, stream.typical_user)
         user = users[call.user]
+        stream.least = min(stream.least, value) if stream.calls else value
+        stream.most = max(stream.most, value) if stream.calls else value
         stream.calls += _ONE
         stream.mean += max(MEAN_STEP, _ONE / stream.calls) * (value - stream.mean)
         service.calls += _ONE

@@ -24,7 +24,7 @@ _OPTIONS: dict[str, Any] = {
 }
 kernel: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)
 """Compiles a loop that Python calls."""
-step: Any = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)
+step: Any = numba.njit(forceinline=True, **_OPTIONS | {"_nrt": False})
 """Compiles a function that only kernels call. It counts no references, so it allocates no array."""
 intrinsic: Any = numba.extending.intrinsic
 """Defines a function for kernels by the instructions that it emits."""

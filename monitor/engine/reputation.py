@@ -34,7 +34,8 @@ FREE_DISSENT, FULL_DISSENT = 1.0, 2.5
 OPINION_STEP = 0.7
 # It takes two reports in a row against a clear consensus to be shown as a dissenter.
 SHOWN_DISSENT = 0.75
-FULL_STANDING = 0.1
+FULL_STANDING, LEAST_STANDING = 0.1, 0.7
+FIRST_AGE, SENIOR_AGE = 600.0, 21_600.0
 LEAST_MERIT = 0.005
 
 
@@ -42,7 +43,7 @@ class Reputation(Model):
     """Sets each call's credibility."""
 
     fields = {
-        "users": {"reputation": record(compared="f4", error="f4", offset="f4", scatter="f4")},
+        "users": {"reputation": record(since="f8", compared="f4", error="f4", offset="f4", scatter="f4")},
         "services": {
             "consensus": record(
                 votes="f8",
@@ -55,7 +56,7 @@ class Reputation(Model):
                 merit="f4",
             )
         },
-        "pairs": {"opinion": record(voted_at="f8", good="f4", dissenting="?")},
+        "pairs": {"opinion": record(voted_at="f8", good="f4", dissent="f4", dissenting="?")},
     }
 
     def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
@@ -114,15 +115,19 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         if first:
             pair.good = service.good
         agreement, call.reputation = _agreement(user), _reputation(user)
-        merit = LEAST_MERIT + agreement * agreement * user.compared / (user.compared + PROBATION)
-        standing = 1 - crowd * (1 - min(merit / max(service.merit, LEAST_MERIT), 1.0))
-        call.credibility = standing * (1 - crowd * _dissent(pair, service))
-        call.standing = min(standing / FULL_STANDING, 1.0)
+        user.since = user.since or call.time
+        seniority = min((call.time - user.since + FIRST_AGE) / SENIOR_AGE, 1.0)
+        proven = user.compared / (user.compared + PROBATION)
+        merit = (LEAST_MERIT + agreement * agreement * proven) * seniority * seniority
+        standing = 1 - crowd * (1 - min(merit / max(service.merit, 1e-12), 1.0))
+        # Only a user that stood apart then, and still does, is a dissenter: the crowd may have moved.
+        call.credibility = standing * (1 - crowd * min(pair.dissent, _dissent(pair, service)))
+        since = service.votes - pair.voted_at
+        turn = 1.0 if first else min(since / max(service.round, 1.0), 1.0)
+        call.standing = max(min(standing / FULL_STANDING, 1.0), LEAST_STANDING * turn)
         if not (call.succeeded or call.failed):
             continue
 
-        since = service.votes - pair.voted_at
-        turn = 1.0 if first else min(since / max(service.round, 1.0), 1.0)
         surprise = call.good - service.good
         lateness = call.log_response_time - service.log_time if call.succeeded else 0.0
         compared = turn * crowd
@@ -145,5 +150,5 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         service.log_time += rate * lateness
         service.scatter += rate * call.succeeded * (abs(lateness) - service.scatter)
         pair.good += OPINION_STEP * (call.good - pair.good)
-        pair.voted_at = service.votes
+        pair.voted_at, pair.dissent = service.votes, _dissent(pair, service)
         pair.dissenting = service.votes > vote and abs(pair.good - service.good) > SHOWN_DISSENT

@@ -4,7 +4,7 @@ import io
 
 import msgspec
 import numpy as np
-from numpy.lib.recfunctions import assign_fields_by_name
+from numpy.lib.recfunctions import require_fields
 
 from monitor.engine.kernel import record
 
@@ -69,10 +69,9 @@ class Table:
 
     def load(self, dump: Dump) -> None:
         """Overwrite the dumped rows. A field that the dump lacks starts at zero."""
-        rows: np.ndarray = np.load(io.BytesIO(dump.rows), allow_pickle=False)
+        rows = np.load(io.BytesIO(dump.rows), allow_pickle=False)
         if rows.dtype != self.rows.dtype:
-            stored, rows = rows, np.zeros(len(rows), self.rows.dtype)
-            assign_fields_by_name(rows, stored)
+            rows = require_fields(rows, self.rows.dtype)
         self.reserve(dump.size)
         self.size = dump.size
         self._write(np.frombuffer(dump.numbers, "<u4"), rows, dump.texts)
