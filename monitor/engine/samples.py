@@ -9,15 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.engine.kernel import Record, kernel, record, step, uniform
+from monitor.engine.kernel import kernel, record, step, uniform
 from monitor.engine.model import Model
+from monitor.engine.prefetch import CALLS_AHEAD, prefetch, upcoming
 from monitor.engine.table import Table
 from monitor.inputs.calls import CALL
 
 CAPACITY = 2**17
 DEPTH = 2048
 SPAN = 600.0
-"""Calls are thinned until a service's places last about these seconds, and all places 4 times."""
+"""A busy service's calls are thinned until its places last about these seconds."""
+MOST_IN_A_SPAN = CAPACITY // 8
+"""All calls are thinned until about this many are kept in a `SPAN`, which bounds the cost."""
 FIRST_CALLS = 16
 """However busy the stream, a new service has something to show."""
 CONTEXT_BYTES = 1024
@@ -54,16 +57,15 @@ class Samples(Model):
     def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
         state, table = self.state, self.state.tables["samples"]
         self._index(table)
-        positions, places, orders = _choose(
-            calls, state.services["key"], state.services["sampling"], state.stream["sampling"]
-        )
-        if not len(places):
+        chosen = _choose(calls, state.services["sampling"], state.stream["sampling"])
+        if not len(positions := chosen[0]):
             return
-        table.reserve(min(table.size + len(places), CAPACITY))
-        rows, table.size = _find_rows(places, self._row_of, table.size, table.changed)
-        self._indexed = table, table.size
+        table.reserve(min(table.size + len(positions), CAPACITY))
         keys = state.services["key"], state.users["key"]
-        _write(calls, positions, places, orders, rows, *keys, table["call"])
+        rows, table.size = _keep(
+            calls, chosen, *keys, self._row_of, table["call"], table.changed, table.size
+        )
+        self._indexed = table, table.size
         contexts = source["context"].take(positions) if "context" in source.schema.names else None
         if contexts is not None and len(contexts.keys):
             table.texts["context"][rows] = _pack(contexts)
@@ -122,70 +124,70 @@ def _unpack(texts: np.ndarray) -> pa.MapArray:
 
 
 @step
-def _add_load(meter: Record, time: float, amount: float) -> float:
-    """Keep a sum over about the last `SPAN` seconds."""
-    meter.load = meter.load / (1 + (time - meter.time) / SPAN) + amount
-    meter.time = time
-    return meter.load
+def _faded(load: float, age: float) -> float:
+    """What is left of a sum over about the last `SPAN` seconds."""
+    return load * max(0.0, 1 - age / SPAN)
 
 
 @kernel
-def _choose(
-    calls: np.ndarray, service_keys: np.ndarray, services: np.ndarray, streams: np.ndarray
-) -> np.ndarray:
-    """For each call to keep: its position in `calls`, its place, and its order in the stream."""
+def _choose(calls: np.ndarray, services: np.ndarray, streams: np.ndarray) -> np.ndarray:
+    """For each call to keep: its position in `calls`, its service's turn, and its order."""
     chosen = np.empty((3, len(calls)), np.int64)
     stream, count = streams[0], 0
+    load, time, offered = stream.load, stream.time, stream.offered
     for position in range(len(calls)):
         call = calls[position]
+        prefetch(services, upcoming(calls, position).service)
         if not (call.succeeded or call.failed):
             continue
-        service, key = services[call.service], service_keys[call.service]
+        service = services[call.service]
         # A call that stands for many is kept that much more often than one that stands for few.
         service.heaviest = max(call.weight, service.heaviest * 0.999)
-        chance = call.weight / service.heaviest
-        chance *= min(1.0, DEPTH / _add_load(service, call.time, chance))
-        room = min(1.0, CAPACITY / 4 / _add_load(stream, call.time, chance))
-        stream.offered += 1
-        # An odd stride visits a different place at each turn.
-        stride = np.int64(key >> np.uint64(40)) | 1
-        place = (np.int64(key >> np.uint64(8)) + (service.kept & (DEPTH - 1)) * stride) & (
-            CAPACITY - 1
-        )
-        chosen[0, count], chosen[1, count], chosen[2, count] = position, place, stream.offered
-        kept = uniform(key, stream.offered) < chance * (1.0 if service.kept < FIRST_CALLS else room)
+        chance = 1.0 if call.weight >= service.heaviest else call.weight / service.heaviest
+        service.load = _faded(service.load, call.time - service.time) + chance
+        service.time = call.time
+        if service.load > DEPTH:
+            chance *= DEPTH / service.load
+        load, time, offered = _faded(load, call.time - time) + chance, call.time, offered + 1
+        crowding = max(load / MOST_IN_A_SPAN, 1.0) if service.kept >= FIRST_CALLS else 1.0
+        kept = uniform(0, offered) * crowding < chance
+        chosen[0, count], chosen[1, count], chosen[2, count] = position, service.kept, offered
         service.kept += kept
         count += kept
+    stream.load, stream.time, stream.offered = load, time, offered
     return chosen[:, :count].copy()
 
 
 @kernel
-def _find_rows(
-    places: np.ndarray, row_of: np.ndarray, size: int, changed: np.ndarray
-) -> tuple[np.ndarray, int]:
-    """A place gets a row when it is first used, so a small sample is a small table."""
-    rows = np.empty(len(places), np.int64)
-    for i, place in enumerate(places):
-        if row_of[place] < 0:
-            row_of[place] = size
-            size += 1
-        rows[i] = row_of[place]
-        changed[rows[i]] = True
-    return rows, size
-
-
-@kernel
-def _write(
+def _keep(
     calls: np.ndarray,
-    positions: np.ndarray,
-    places: np.ndarray,
-    orders: np.ndarray,
-    rows: np.ndarray,
+    chosen: np.ndarray,
     service_keys: np.ndarray,
     user_keys: np.ndarray,
+    row_of: np.ndarray,
     samples: np.ndarray,
-) -> None:
+    changed: np.ndarray,
+    size: int,
+) -> tuple[np.ndarray, int]:
+    """Write the chosen calls, and return their rows and the table's new size.
+
+    Short loops let the cache misses of many calls overlap.
+    """
+    positions, turns, orders = chosen[0], chosen[1], chosen[2]
+    places, rows = np.empty_like(positions), np.empty_like(positions)
     for i in range(len(rows)):
+        key = np.int64(service_keys[calls[positions[i]].service])
+        stride = key >> 40 | 1  # odd, so that each turn has a different place
+        places[i] = ((key >> 8) + turns[i] % DEPTH * stride) % CAPACITY
+    for i in range(len(rows)):
+        # A place gets a row when it is first used, so a small sample is a small table.
+        if row_of[places[i]] < 0:
+            row_of[places[i]] = size
+            size += 1
+        rows[i] = row_of[places[i]]
+        changed[rows[i]] = True
+    for i in range(len(rows)):
+        prefetch(samples, rows[min(i + CALLS_AHEAD, len(rows) - 1)])
         call, sample = calls[positions[i]], samples[rows[i]]
         sample.service, sample.user = service_keys[call.service], user_keys[call.user]
         sample.order, sample.time, sample.place = orders[i], call.time, places[i]
@@ -193,3 +195,4 @@ def _write(
         sample.latitude, sample.longitude = call.latitude, call.longitude
         sample.objective = np.exp(call.log_objective)
         sample.ok, sample.good = call.succeeded, call.good
+    return rows, size

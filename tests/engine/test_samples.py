@@ -47,7 +47,7 @@ def test_the_sample_is_bounded_and_unbiased():
     rng, count = np.random.default_rng(0), 3 * CAPACITY
     services = rng.integers(1000, size=count)
     samples = sampled(
-        service=services, time=1e9 + np.arange(count) / 50, ok=rng.random(count) < 0.8
+        service=services, time=1e9 + np.arange(count) / 20, ok=rng.random(count) < 0.8
     )
     assert 0.7 * CAPACITY < len(samples) <= CAPACITY
     assert samples.good.mean() == pytest.approx(0.8, abs=0.005)
