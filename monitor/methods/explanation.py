@@ -102,7 +102,9 @@ def explain(
 def _choose_rows(samples: pa.Table, service: str, user: str | None) -> tuple[np.ndarray, str]:
     rows = np.flatnonzero(pc.equal(samples["service"], service).to_numpy())
     if not len(rows):
-        raise InputError(f"no calls to {service!r} are in the sample: check the name")
+        raise InputError(
+            f"no calls to {service!r} are among the recent sampled ones: check the name"
+        )
     own = rows[samples["user"].take(rows).to_numpy() == user]
     return (own, "pair") if user and len(own) >= ENOUGH_FOR_A_PAIR else (rows, "service")
 

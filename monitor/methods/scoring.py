@@ -26,6 +26,7 @@ QUICKEST = 1e-4  # stands in for a slowness of 0, which has no logarithm
 WINDOW = 10  # calls in one row of the Bayesian network's table
 BINS = 10
 DRAWS_A_CALL, MOST_DRAWS = 20, 5000  # enough that Gibbs adds little to the sample's own noise
+CONTEXT_KEYS = 4  # beside the preferred ones; learning takes time as the square of the variables
 FACTORS = 10
 REGION_KM = 1500.0
 JUDGES = 200  # the most active users, whose predictions make a service's LRMF score
@@ -84,7 +85,11 @@ def _features(sample: Sample) -> np.ndarray:
 
 def _dependency_trust(sample: Sample, settings: MethodsSettings) -> np.ndarray:
     """Each service's own network, sampled for the utility that the preferences give."""
-    context = [context_column(name, values) for name, values in sample.context.items()]
+    context = [
+        context_column(name, values)
+        for position, (name, values) in enumerate(sample.context.items())
+        if position < CONTEXT_KEYS or name in settings.preferences
+    ]
     variables, columns = zip(*qos_columns(sample), *context, strict=True)
     codes, sizes = np.column_stack(columns), sizes_of(variables)
     worth = preferred(list(variables), settings.preferences)

@@ -131,6 +131,8 @@ def _grow(
             for row in rows:
                 joint[codes[row, variable], codes[row, target]] += 1
             for state in range(sizes[variable]):
+                if not 0 < joint[state].sum() < len(rows):
+                    continue
                 score = _log_likelihood(joint[state]) + _log_likelihood(here - joint[state])
                 if score > best:
                     best, node.variable, node.state = score, variable, state

@@ -1,0 +1,126 @@
+"""`trustmon explain`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlencode
+
+import typer
+
+from monitor.cli import reading
+from monitor.cli.options import Config, Json
+from monitor.errors import UnavailableError
+from monitor.inputs.file_options import FileOptions
+from monitor.inputs.remote import DEFAULT_URL, Remote
+from monitor.methods.questions import parse_given, parse_preferences
+from monitor.views.formats import duration, moment, percent, plural, visible
+
+if TYPE_CHECKING:
+    from monitor import TrustMonitor
+
+app = typer.Typer()
+
+PATIENCE = 120.0  # seconds; a server's first answer waits for its libraries to load
+
+
+@app.command()
+def explain(
+    service: Annotated[str, typer.Argument(help="The service to explain.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="A file of calls, a log, or a server's URL, with any read token in TRUSTMON_TOKEN."
+        ),
+    ] = DEFAULT_URL,
+    given: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A condition, such as region=eu. Repeatable."),
+    ] = None,
+    prefer: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=WEIGHT",
+            help="Such as response_time=2, or price=-1 where less is better. Repeatable.",
+        ),
+    ] = None,
+    user: Annotated[str | None, typer.Option(help="Answer for this user's calls.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    format: reading.Format = None,
+    columns: reading.Columns = None,
+    time_format: reading.TimeFormat = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = "utf-8",
+) -> None:
+    """Say what goes with a service's bad calls, and its trust given conditions or preferences."""
+    conditions, preferences = parse_given(given or ()), parse_preferences(prefer or ())
+    if "://" in source:
+        terms = {"service": service, "user": user, "given": given, "prefer": prefer}
+        answer = _ask(source, {name: value for name, value in terms.items() if value})
+    else:
+        options = reading.file_options(format, columns, None, time_format, decimal, encoding)
+        answer = _learn(Path(source), config, options).explain(
+            service, user, conditions, preferences
+        )
+    print(json.dumps(answer, indent=2) if as_json else "\n".join(map(visible, _lines(answer))))
+
+
+def _learn(file: Path, config: Path | None, options: FileOptions) -> "TrustMonitor":
+    from monitor import TrustMonitor
+    from monitor.inputs.files import read_calls
+    from monitor.settings import load_settings
+
+    monitor = TrustMonitor(load_settings(config))
+    with read_calls(file, monitor.settings.inputs, options) as recording:
+        rejections = [first for batch in recording for first in monitor.learn(batch).rejections[:1]]
+        notes = list(recording.warnings)
+        if rejections:
+            first = f"{rejections[0].place}: {rejections[0].message}"
+            notes.append(f"rejected {plural(recording.rejected, 'row')}, first at {first}")
+    for note in notes:
+        typer.echo(f"Warning: {visible(note)}", err=True)
+    return monitor
+
+
+def _ask(url: str, question: dict[str, Any]) -> dict[str, Any]:
+    try:
+        answer = Remote(url, timeout=PATIENCE).get(f"/v1/explain?{urlencode(question, doseq=True)}")
+    except UnavailableError as error:
+        advice = "start `trustmon serve`, or give another URL or a file of calls"
+        raise UnavailableError(f"{error}; {advice}") from None
+    if "summary" not in answer:
+        raise UnavailableError(f"{url} gave no explanation; is that a trustmon server?")
+    return answer
+
+
+def _lines(answer: dict[str, Any]) -> Iterator[str]:
+    caller = f" from {answer['user']}" if answer["basis"] == "pair" else ""
+    yield (
+        f"{answer['service']}: {plural(answer['calls'], 'sampled call')}{caller},"
+        f" {moment(answer['since'])} to {moment(answer['until'])} UTC"
+    )
+    if answer["user"] and not caller:
+        yield f"{answer['user']} has too few sampled calls, so this rests on all users' calls."
+    yield answer["summary"]
+    for found in answer["findings"]:
+        missed = found["bad_calls"] - found["failed_calls"]
+        yield (
+            f"  {found['text']}: {percent(found['bad_share'])} of {plural(found['calls'], 'call')}"
+            f" bad ({found['failed_calls']:,} failed, {missed:,} too slow)"
+        )
+    yield ""
+    given = " and ".join(f"{name} = {value}" for name, value in answer["given"].items())
+    yield f"Given {given} ({plural(answer['matching_calls'], 'call')}):" if given else "Overall:"
+    trust, estimates = answer["trust"], answer["estimates"]
+    weights = ", ".join(f"{name} {weight:g}" for name, weight in answer["preferences"].items())
+    figures = {
+        "trust, Bayesian network": percent(trust["bayesian"]),
+        "trust, dependency network": percent(trust["dependency"]),
+        "good share in the sample": percent(trust["observed"]),
+        "trust by preferences": f"{percent(answer['preferred_trust'])} ({weights})",
+        "expected response time": duration(estimates["response_time"]),
+    }
+    if estimates["throughput"] is not None:
+        figures["expected throughput"] = f"{estimates['throughput']:,.1f} kbit/s"
+    yield from (f"  {name:<27}{figure}" for name, figure in figures.items())
