@@ -28,7 +28,8 @@ IDLE_SECONDS = 1.0
 
 
 class _Job(NamedTuple):
-    change: Callable[[TrustMonitor], Any]
+    work: Batch | str
+    """Calls to learn, or a service to retire."""
     size: int
     result: asyncio.Future[Any]
 
@@ -73,10 +74,10 @@ class EmbeddedBackend:
         if batch.calls.num_rows:
             self._heard = time.time()
         size = batch.calls.num_rows + len(batch.rejections)
-        return await self._durably(lambda monitor: monitor.learn(batch), size)
+        return await self._durably(batch, size)
 
     async def retire(self, service: str) -> None:
-        await self._durably(lambda monitor: monitor.retire(service), 1)
+        await self._durably(service, 1)
 
     async def read(self, query: Callable[[Sequence[TrustMonitor]], T]) -> T:
         def run() -> T:
@@ -94,12 +95,12 @@ class EmbeddedBackend:
             deliveries={"sent": self._courier.sent, "failed": self._courier.failures},
         )
 
-    async def _durably(self, change: Callable[[TrustMonitor], T], size: int) -> T:
+    async def _durably(self, work: Batch | str, size: int) -> Any:
         if self._problem or self._is_stopping:
             raise UnavailableError(self._problem or "the server is stopping")
         if self._waiting and self._waiting + size > self._max_waiting:
             raise OverloadedError(f"{self._waiting:,} calls are waiting: send these again shortly")
-        job = _Job(change, size, asyncio.get_running_loop().create_future())
+        job = _Job(work, size, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         self._waiting += size
         self._wake.set()
@@ -132,15 +133,24 @@ class EmbeddedBackend:
     def _commit(self, jobs: list[_Job]) -> list[Any]:
         """Run the first jobs, as many as there is time for, and return their results."""
         self._roll_back()
-        self._is_ahead_of_store = True
-        monitor, results = self._journal.monitor, []
+        self._is_ahead_of_store = bool(jobs)
+        monitor, results, batches = self._journal.monitor, list[Any](), list[Batch]()
         deadline = time.monotonic() + GATHER_SECONDS
-        for job in jobs:
-            results.append(job.change(monitor))
+        for work, *_ in jobs:
+            if isinstance(work, Batch):
+                results.append(monitor.learn(work))
+                batches.append(work)
+            else:
+                results.append(monitor.retire(work))
             if time.monotonic() > deadline:
                 break
-        if self._courier.collect(monitor, self._heard) or results or self._problem:
+        # While the disk is failing, an empty commit tries it and leaves nothing to roll back.
+        has_news = not self._problem and self._courier.collect(monitor, self._heard)
+        if has_news or len(batches) < len(results):
+            self._is_ahead_of_store = True
             self._journal.commit()
+        elif batches or self._problem:
+            self._journal.commit(learned=batches)
         self._is_ahead_of_store = False
         return results
 

@@ -1,1 +1,1 @@
-"""Durable state: a snapshot and a log of changes, behind one small store interface."""
+"""Durable state: a snapshot and a log of what came after, behind one small store interface."""

@@ -70,4 +70,4 @@ def import_state(snapshots: Sequence[Entry], stores: Sequence[Store], replace: b
 def _snapshot_of(store: Store, settings: Settings) -> Commit:
     replica = Replica(store, settings)
     replica.apply(replica.fetch())
-    return Commit(replica.header, True, replica.monitor.snapshot())
+    return Commit.snapshot(replica.header, replica.monitor)

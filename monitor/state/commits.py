@@ -2,11 +2,19 @@
 
 import struct
 import zlib
-from typing import Any
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
 import msgspec
+import pyarrow as pa
 
 from monitor.errors import StateError
+from monitor.inputs.calls import Batch, Rejection
+from monitor.inputs.ipc import encode_arrow
+from monitor.settings import Settings
+
+if TYPE_CHECKING:
+    from monitor.trust_monitor import TrustMonitor
 
 FORMAT = 1
 _MAGIC = b"trustmon"
@@ -28,12 +36,34 @@ class Header(msgspec.Struct, frozen=True):
     """How long they took together."""
 
 
+class LoggedBatch(msgspec.Struct, frozen=True):
+    """A batch as the engine needs it, to learn it again."""
+
+    calls: bytes
+    rejected: dict[str, int]
+
+    @classmethod
+    def of(cls, batch: Batch) -> "LoggedBatch":
+        return cls(encode_arrow(batch.calls), Counter(each.reason for each in batch.rejections))
+
+    def read(self) -> Batch:
+        reasons = Counter({Rejection(0, reason, ""): n for reason, n in self.rejected.items()})
+        return Batch(pa.ipc.open_stream(self.calls).read_next_batch(), list(reasons.elements()))
+
+
 class Commit(msgspec.Struct, frozen=True):
-    """A snapshot of the engine, or its changes since the commit before."""
+    """A snapshot, the rows changed since the last commit with rows, or the batches just learned."""
 
     header: Header
-    is_snapshot: bool
-    rows: bytes
+    is_snapshot: bool = False
+    rows: bytes = b""
+    batches: list[LoggedBatch] = []
+    settings: dict[str, Any] = {}
+    """With a snapshot: the engine's settings, which hold for the whole log."""
+
+    @classmethod
+    def snapshot(cls, header: Header, monitor: "TrustMonitor") -> "Commit":
+        return cls(header, True, monitor.snapshot(), settings=engine_settings(monitor.settings))
 
     def encode(self) -> bytes:
         body = msgspec.msgpack.encode(self)
@@ -54,3 +84,9 @@ class Commit(msgspec.Struct, frozen=True):
         if zlib.crc32(body) != checksum:
             raise StateError("the stored state is damaged: restore it with `trustmon state import`")
         return msgspec.msgpack.decode(body, type=cls)
+
+
+def engine_settings(settings: Settings) -> dict[str, Any]:
+    """The tables on which learning depends. They hold no secret."""
+    unused: Any = dict.fromkeys(["serve", "cluster", "inputs", "methods"], True)
+    return settings.model_dump(mode="json", exclude=unused | {"alerts": {"webhook"}})

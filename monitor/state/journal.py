@@ -1,17 +1,19 @@
 """The writer of a shard's state."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
-from monitor.state.commits import Commit, Header
+from monitor.inputs.calls import Batch
+from monitor.state.commits import Commit, Header, LoggedBatch, engine_settings
 from monitor.state.replica import Replica
 from monitor.state.store import Entry
+from monitor.trust_monitor import TrustMonitor
 
-# The log is folded into a snapshot when it outgrows both the last snapshot and this size, or has
-# this many entries. So stored size and recovery time follow the state's size, not its age.
+# The log is folded into a snapshot when it outgrows both the last snapshot and this size. So
+# stored size and recovery time follow the state's size, not the stream's age.
 MIN_LOG_BYTES = 4 << 20
-MAX_LOG_ENTRIES = 1000
 
 
 class Journal(Replica):
@@ -25,32 +27,44 @@ class Journal(Replica):
         self.store.claim()
         self._reset()
         self.apply(self.store.read())
-        self.monitor.changes()  # what was just loaded is already stored
-        self._seen = self._calls_seen()
+        self._needs_snapshot = self.head is None
+        if engine_settings(self.monitor.settings) != engine_settings(self.settings):
+            stored, self.monitor = self.monitor, TrustMonitor(self.settings)
+            self.monitor.restore(stored.snapshot())
+            self._needs_snapshot = True
+        self._accepted = self.monitor.totals().accepted
         self._last_duration = 0.0
 
-    def commit(self, position: dict[str, Any] | None = None, *, compact: bool = False) -> None:
-        """Make all that was learned durable. With no `position`, the last one stands."""
-        started, now, seen, last = time.perf_counter(), time.time(), self._calls_seen(), self.header
+    def commit(
+        self, position: dict[str, Any] | None = None, *, learned: Sequence[Batch] | None = None
+    ) -> None:
+        """Make the engine's state durable. With no `position`, the last one stands.
+
+        If learning some batches is all that happened since the last commit, pass them as
+        `learned`. They are logged instead of the rows that they changed, which are far larger.
+        """
+        started, now, last = time.perf_counter(), time.time(), self.header
+        accepted = self.monitor.totals().accepted
         header = Header(
             position=last.position if position is None else position,
             time=now,
-            last_call=now if seen > self._seen else last.last_call,
+            last_call=now if accepted > self._accepted else last.last_call,
             commits=last.commits + 1,
             commit_seconds=last.commit_seconds + self._last_duration,
         )
-        if self.head is None or compact or self._is_log_long():
-            commit = Commit(header, True, self.monitor.snapshot())
-            self.store.replace(entry := Entry(uuid4().hex, commit.encode()), self.head)
+        commit = self._prepare(header, learned)
+        entry = Entry(uuid4().hex, commit.encode())
+        if commit.is_snapshot or self.head is None:
+            self.store.replace(entry, self.head)
         else:
-            commit = Commit(header, False, self.monitor.changes())
-            self.store.append(entry := Entry(uuid4().hex, commit.encode()), self.head)
+            self.store.append(entry, self.head)
         self._advance(entry, commit)
-        self._seen, self._last_duration = seen, time.perf_counter() - started
+        self._needs_snapshot = False
+        self._accepted, self._last_duration = accepted, time.perf_counter() - started
 
-    def _is_log_long(self) -> bool:
-        too_big = self._log_bytes > max(self._snapshot_bytes, MIN_LOG_BYTES)
-        return too_big or self._log_entries >= MAX_LOG_ENTRIES
-
-    def _calls_seen(self) -> int:
-        return self.monitor.totals().accepted
+    def _prepare(self, header: Header, learned: Sequence[Batch] | None) -> Commit:
+        if self._needs_snapshot or self._log_cost > max(self._snapshot_bytes, MIN_LOG_BYTES):
+            return Commit.snapshot(header, self.monitor)
+        if learned is None:
+            return Commit(header, rows=self.monitor.changes())
+        return Commit(header, batches=[LoggedBatch.of(batch) for batch in learned])

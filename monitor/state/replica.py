@@ -1,13 +1,21 @@
 """An engine rebuilt from a store's log."""
 
+from pydantic import ValidationError
+
 from monitor.settings import Settings
 from monitor.state.commits import Commit, Header
 from monitor.state.store import Entry, Store
 from monitor.trust_monitor import TrustMonitor
 
+STEP_BYTES = 32 << 10
+"""However small an entry or a batch, loading it takes about as long as this many bytes do."""
+
 
 class Replica:
-    """Follows a log, for reading. `monitor` is a new object after each snapshot."""
+    """Follows a log, for reading. `monitor` is a new object after each snapshot.
+
+    Its engine has the writer's settings, so that it answers as the writer's does.
+    """
 
     monitor: TrustMonitor
 
@@ -31,23 +39,35 @@ class Replica:
         """Bring `monitor` up to date with what `fetch` returned."""
         if entries is None:
             self._reset()
-        for entry in entries or ():
-            commit = Commit.decode(entry.data)
-            monitor = TrustMonitor(self.settings) if commit.is_snapshot else self.monitor
-            monitor.restore(commit.rows)
+            return
+        commits = [Commit.decode(entry.data) for entry in entries]
+        last_rows = max((i for i, commit in enumerate(commits) if commit.rows), default=-1)
+        for i, (entry, commit) in enumerate(zip(entries, commits, strict=True)):
+            monitor = self._new_monitor(commit) if commit.is_snapshot else self.monitor
+            if commit.rows:
+                monitor.restore(commit.rows)
+            if i > last_rows:  # earlier batches are already in those rows
+                for batch in commit.batches:
+                    monitor.learn(batch.read())
             self.monitor = monitor
             self._advance(entry, commit)
+
+    def _new_monitor(self, snapshot: Commit) -> TrustMonitor:
+        try:
+            return TrustMonitor(Settings(**dict(self.settings) | snapshot.settings))
+        except ValidationError:  # another release wrote them, and the rows still apply
+            return TrustMonitor(self.settings)
 
     def _reset(self) -> None:
         self.monitor = TrustMonitor(self.settings)
         self.header = Header()
         self.head: str | None = None
-        self._snapshot_bytes = self._log_bytes = self._log_entries = 0
+        self._snapshot_bytes = self._log_bytes = self._log_cost = 0
 
     def _advance(self, entry: Entry, commit: Commit) -> None:
         self.head, self.header = entry.id, commit.header
         if commit.is_snapshot:
-            self._snapshot_bytes, self._log_bytes, self._log_entries = len(entry.data), 0, 0
+            self._snapshot_bytes, self._log_bytes, self._log_cost = len(entry.data), 0, 0
         else:
             self._log_bytes += len(entry.data)
-            self._log_entries += 1
+            self._log_cost += max(len(entry.data), STEP_BYTES * max(len(commit.batches), 1))

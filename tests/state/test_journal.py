@@ -5,6 +5,7 @@ import pytest
 
 from monitor import TrustMonitor
 from monitor.errors import StateError
+from monitor.inputs.validation import validate
 from monitor.settings import Settings
 from monitor.state import commits
 from monitor.state import journal as journal_module
@@ -12,7 +13,7 @@ from monitor.state.journal import Journal
 from monitor.state.replica import Replica
 from monitor.state.sqlite import SqliteStore
 from monitor.state.store import Entry
-from tests.state.traffic import START, batch, knowledge
+from tests.state.traffic import START, batch, calls, knowledge
 
 
 @pytest.fixture
@@ -21,14 +22,17 @@ def store(tmp_path):
         yield store
 
 
-def recovered(store):
-    journal = Journal(store, Settings())
+def recovered(store, settings=None):
+    journal = Journal(store, settings or Settings())
     journal.recover()
     return journal
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_crashes_and_compactions_change_no_result(store, tmp_path, seed):
+def test_crashes_compactions_and_the_form_of_commits_change_no_result(
+    store, tmp_path, seed, monkeypatch
+):
+    monkeypatch.setattr(journal_module, "MIN_LOG_BYTES", 0)
     choices = random.Random(seed)
     batches = [batch(choices.randint(1, 200), i, start=START + 20 * i) for i in range(25)]
     unbroken, journal = TrustMonitor(), recovered(store)
@@ -40,7 +44,8 @@ def test_crashes_and_compactions_change_no_result(store, tmp_path, seed):
         if choices.random() < 0.25:
             journal = recovered(store)
             continue
-        journal.commit({"next": position + 1}, compact=choices.random() < 0.2)
+        learned = [batches[position]] if choices.random() < 0.7 else None
+        journal.commit({"next": position + 1}, learned=learned)
         if choices.random() < 0.5:
             follower.apply(follower.fetch())
             assert knowledge(follower.monitor) == knowledge(journal.monitor)
@@ -58,12 +63,51 @@ def test_stored_size_follows_the_state_and_not_the_age_of_the_stream(store, monk
     assert stored == journal.stored_bytes < 3 * len(journal.monitor.snapshot()) < written / 2
 
 
-def test_a_log_of_tiny_commits_is_compacted_too(store, monkeypatch):
-    monkeypatch.setattr(journal_module, "MAX_LOG_ENTRIES", 5)
+def test_a_log_of_tiny_commits_is_compacted_too(store):
     journal = recovered(store)
-    for _ in range(20):
-        journal.commit()
-        assert len(store.read()) <= 6
+    for _ in range(300):
+        journal.commit(learned=[])
+    assert len(store.read()) < 150
+
+
+def test_logged_calls_keep_their_rejections_repeats_and_evictions(store):
+    settings = Settings(limits={"services": 10, "pairs": 20, "ids": 50})
+    journal, choices = recovered(store, settings), random.Random(0)
+    for i in range(30):
+        rows = calls(40, i, start=START + 4 * i, services=30)
+        rows["id"] = [str(choices.randrange(2)) for _ in range(40)]
+        rows["context"] = [{"n": n} for n in range(40)]
+        missing = choices.choice([0, 3, 40])
+        rows["service"][:missing] = [None] * missing
+        learned = validate(rows, settings.inputs, 2 * START)
+        journal.monitor.learn(learned)
+        journal.commit(learned=None if i % 7 == 3 else [learned])
+        if i % 3 == 0:
+            before, journal = knowledge(journal.monitor), recovered(store, settings)
+            assert knowledge(journal.monitor) == before
+    totals = journal.monitor.totals()
+    assert totals.duplicates and totals.rejected and totals.evicted["services"]
+
+
+def test_logged_calls_are_learned_again_under_the_settings_of_their_time(store):
+    journal = recovered(store, Settings(objectives={"response_time": 0.12}))
+    for each in (batch(10), batch(300, start=START + 1)):
+        journal.monitor.learn(each)
+        journal.commit(learned=[each])
+    good = journal.monitor.users()["good"]
+    journal = recovered(store)
+    assert journal.monitor.users()["good"] == good
+    journal.monitor.learn(later := batch(300, start=START + 40))
+    journal.commit(learned=[later])
+    assert set(journal.monitor.services()["objective"].to_pylist()) == {1}
+    assert knowledge(recovered(store).monitor) == knowledge(journal.monitor)
+
+
+def test_no_secret_is_stored(store):
+    secret = "0123456789abcdef"
+    settings = Settings(serve={"read_token": secret}, alerts={"webhook": f"http://[::1]/{secret}"})
+    recovered(store, settings).commit()
+    assert secret.encode() not in store.read()[0].data
 
 
 def test_only_a_commit_with_calls_counts_as_the_last_call(store):
