@@ -19,7 +19,7 @@ MAIN_LEAD, LONGEST_LEAD = 16, 64
 # A pair's CUSUM looks for this share of its calls going bad.
 PAIR_SIZE = 0.6
 DEGRADED, PAIR_CEILING = math.exp(12), math.exp(14)
-RIVAL_MARGIN = 50.0
+RIVAL_MARGIN = 30.0
 RIVAL_ABSENCE = 1000
 # The share of a service's traffic past which a rival, and then suspects, count after all.
 RIVAL_SHARE, SUSPECTS_SHARE, SHARE_CALLS = 0.4, 0.75, 32.0
@@ -48,7 +48,7 @@ def learn_leans(
         user.information = min(user.information + information, USER_INFORMATION)
         pair.information = min(pair.information + information, PAIR_INFORMATION)
         user.lean = clip(user.lean + error / (user.information + 2), -LONGEST_LEAN, LONGEST_LEAN)
-        pair.lean = clip(pair.lean + error / (pair.information + 1), -LONGEST_LEAN, LONGEST_LEAN)
+        pair.lean = clip(pair.lean + error / (pair.information + 1.5), -LONGEST_LEAN, LONGEST_LEAN)
 
 
 @step
@@ -78,11 +78,12 @@ def is_widespread(episode: Record, least: int) -> bool:
 
 
 @step
-def weigh_pair(pair: Record, bad: bool, usual: float, explained: bool) -> None:
+def weigh_pair(service: Record, pair: Record, bad: bool, usual: float, explained: bool) -> None:
     """Keep the evidence that this pair alone has gone bad, unless another fault explains it."""
     if bad and explained:
         return
-    ratio = 1 + PAIR_SIZE * (1 - usual) / usual if bad else 1 - PAIR_SIZE
+    base, slope = (usual, 1 - usual) if bad else (1.0, -1.0)
+    ratio = (base + slope * PAIR_SIZE) / (base + slope * watch.allowance(service.drop))
     pair.odds = clip(max(pair.odds, 1.0) * ratio, 1.0, PAIR_CEILING)
     pair.degraded = pair.odds >= DEGRADED or (pair.degraded and pair.odds > 1)
 

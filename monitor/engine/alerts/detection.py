@@ -95,7 +95,7 @@ def detect(
             exposure = blame.exposure(user, pair)
             usual = watch.chance(service.drop, exposure)
             calm = watch.is_calm(service.drop, gap) and not drops.has_dropped(service)
-            settled = calm and watch.is_calm(user.watch, user_gap) and not (main or pair.degraded)
+            typical = watch.is_calm(user.watch, user_gap) and not pair.degraded
             if calm and not pair.bad:
                 blame.vote(service, call.user)
 
@@ -105,8 +105,9 @@ def detect(
             count += callers.judge_reputation(call, user, number, pair.number, events[count])
             suspect = callers.is_suspect(user, user_gap)
             if watch.is_ready(service.drop):
-                blame.weigh_pair(pair, bad, usual, suspect or drops.has_dropped(service))
-                blame.learn_leans(service, user, pair, bad, exposure, settled)
+                blame.weigh_pair(service, pair, bad, usual, suspect or drops.has_dropped(service))
+                if typical and not drops.has_dropped(service):
+                    blame.learn_leans(service, user, pair, bad, exposure, calm and not main)
             rival = blame.is_excused_rival(service, pair, call.user, main)
 
             if main and suspect:

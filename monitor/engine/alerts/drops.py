@@ -16,7 +16,7 @@ from monitor.engine.kernel import Record, step
 
 SMALLEST_DROP, SMALLEST_FAILING = 0.3, 0.5
 # With a usual good share under this, there is no large drop left to see.
-LEAST_GOOD_SHARE = 0.3
+LEAST_GOOD_SHARE = 0.33
 # A blip shorter than this is over before anyone could act on it.
 LASTING_SECONDS = 3.0
 # The fewest bad calls: from several callers, from one, and from one that may be the fault itself.
@@ -81,6 +81,7 @@ def judge_drop(
         if service.outdated:
             watch.forget(drop)
             service.outdated = False
+        service.level = 0
         return end(event, service, TRUST_DROP, RECOVERED)
     watch.weigh(drop, bad, exposure, SMALLEST_DROP, gap, threshold)
     drop.episode.failures += call.failed

@@ -14,6 +14,9 @@ from monitor.engine.state import State
 from monitor.settings import Settings
 
 DAY = 86_400.0
+# A watch's bound on chance alerts ignores overshoot, tolerance and the other conditions for firing.
+# Measured, it is loose by more than this factor.
+SLACK = 10.0
 
 
 class Alerts(Model):
@@ -36,7 +39,8 @@ class Alerts(Model):
         statuses = settings.inputs.model_dump_json(include={"failure_statuses", "success_statuses"})
         alerts = settings.alerts
         self._rules = np.array(
-            [(alerts.quiet_days * DAY, alerts.floor or 0, zlib.crc32(statuses.encode()))], RULES
+            [(alerts.quiet_days * DAY / SLACK, alerts.floor or 0, zlib.crc32(statuses.encode()))],
+            RULES,
         )
         self._events = np.zeros(0, events.EVENT)
 

@@ -12,6 +12,8 @@ SHORTEST_RUN, LONGEST_RUN = 5, 60_000
 MEMORY_ANSWERS = 1000
 PRIOR_REFUSALS = 0.25
 LASTING_SECONDS = 3.0
+# Refusals come in streaks, so a run must be this much less likely than independent ones would ask.
+MARGIN = 10.0
 # A caller that was refused and never came back gives up its turn to be the one watched.
 TURN_SECONDS = 300.0
 
@@ -56,7 +58,7 @@ def judge_refusals(
     if not FIRST_STATUS <= call.status <= LAST_STATUS:
         return 0
     pair.refusals = min(pair.refusals + 1, LONGEST_RUN)
-    unlikely = _usual_share(pair) ** pair.refusals * threshold < gap
+    unlikely = _usual_share(pair) ** pair.refusals * MARGIN * threshold < gap
     pair.refused |= pair.refusals >= SHORTEST_RUN and unlikely
     run = service.refusal
     if service.firing[CALLS_FAILING] == REFUSALS:

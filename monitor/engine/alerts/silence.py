@@ -15,7 +15,7 @@ from monitor.engine.kernel import Record, fade, step
 LEAST_CALLS, LEAST_SECONDS = 30, 120.0
 SHORTEST_SILENCE, FEWEST_OTHERS = 60.0, 20.0
 # The usual gap is an estimate, so wait this much longer than a known one would need.
-MARGIN = 1.3
+MARGIN = 1.8
 # A service that is called in bursts must be silent for twice its longest recent pause.
 LONGEST_HALF_LIFE = 3 * 86_400.0
 

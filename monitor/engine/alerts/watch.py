@@ -17,17 +17,17 @@ import math
 
 from monitor.engine.kernel import Record, clip, record, step
 
-# The habit is the last hour or, where that is more, the last few dozen calls.
-MEMORY_SECONDS, MEMORY_CALLS = 3600.0, 70.0
+# The habit is the last hour or, where that is more, the last so many calls.
+MEMORY_SECONDS, MEMORY_CALLS = 3600.0, 120.0
 WARM_UP_CALLS = 20
 PRIOR_HITS, PRIOR_MISSES = 0.3, 4.0
 # No record is taken for cleaner than this, so no one call is overwhelming evidence.
 LEAST_CHANCE = 0.002
 # What is often bad also swings more: a rise of this part of the usual share is no incident.
-TOLERANCE, MOST_TOLERANCE = 0.6, 0.09
+TOLERANCE, MOST_TOLERANCE = 0.3, 0.06
 LARGEST = 0.95
 # The odds as a multiple of one call's seconds: at rest, and after about one unlikely hit.
-RESTING, CALM = 4.0, 1000.0
+RESTING, CALM = 3.0, 1000.0
 # Evidence stops growing at this multiple of the threshold, so that it fades soon after a blip.
 CEILING = 100.0
 # An episode that neither fires nor fades is dropped after this long.
@@ -36,7 +36,7 @@ STALE_SECONDS, STALE_CALLS = 1800.0, 100
 TIMELESS_HITS = 50
 
 # Recovery takes this log-likelihood ratio, with no setback for a while; longer after a relapse.
-RECOVERY_EVIDENCE, RECOVERY_CEILING = 7.0, 20.0
+RECOVERY_EVIDENCE, RECOVERY_CEILING = 6.0, 20.0
 RECOVERY_SECONDS, RELAPSE_SECONDS = 120.0, 600.0
 
 # The weighted sums give the Mantel-Haenszel odds of a hit at an exposure of 1.
@@ -88,6 +88,14 @@ def chance(watch: Record, exposure: float) -> float:
 def tolerance(watch: Record) -> float:
     """The share of the other calls that may turn into hits without that being a change."""
     return min(TOLERANCE * watch.usual_share, MOST_TOLERANCE) / _room(watch)
+
+
+@step
+def allowance(watch: Record) -> float:
+    """The tolerance, and what the episode would add to the habit if nothing had changed."""
+    episode = watch.episode
+    surplus = max(episode.hits - episode.expected, 0.0)
+    return tolerance(watch) + surplus / (watch.habit.calls + episode.calls + 1)
 
 
 @step
@@ -148,6 +156,7 @@ def weigh(
     episode = watch.episode
     usual = chance(watch, exposure)
     weight = (1 + watch.usual_odds) / (1 + watch.usual_odds * exposure)
+    tolerated = allowance(watch)
     episode.calls += 1
     episode.hits += hit
     episode.expected += usual
@@ -155,8 +164,7 @@ def weigh(
     episode.weighted_misses += weight * exposure * (not hit)
     if not is_ready(watch):
         return
-    tolerated = tolerance(watch)
-    size = min(smallest / _room(watch) + tolerated / 2, LARGEST)
+    size = min(smallest / _room(watch) + 2 * tolerance(watch), LARGEST)
     stride = (LARGEST - size) / 2
     # Both outcomes' chances are linear in the size, but for a factor that cancels.
     base, slope = (usual, 1 - usual) if hit else (1.0, -1.0)
@@ -197,13 +205,14 @@ def report(watch: Record, event: Record) -> None:
 def has_healed(watch: Record, hit: bool, exposure: float, time: float) -> bool:
     """Take a call while the alert fires: a CUSUM for "as before" against "still bad"."""
     episode = watch.episode
-    usual, tolerated = chance(watch, exposure), tolerance(watch)
+    usual = chance(watch, exposure)
+    tolerated = tolerance(watch) + 2 / max(watch.habit.calls, WARM_UP_CALLS)
     episode.calls += 1
     episode.hits += hit
     episode.expected += usual
     if watch.healing <= 0:
         # Against a milder incident than the one seen, so that half a recovery is none.
-        watch.healing_size = clip(0.7 * excess(watch), tolerated + 0.2, 0.6)
+        watch.healing_size = clip(0.8 * excess(watch), tolerated + 0.2, 0.8)
         watch.healing, watch.healing_since = 0, time
     base, slope = (usual, 1 - usual) if hit else (1.0, -1.0)
     watch.healing += math.log((base + slope * tolerated) / (base + slope * watch.healing_size))

@@ -1,0 +1,30 @@
+"""The three experiments as one report."""
+
+from pathlib import Path
+
+from monitor.settings import Settings
+from replay.datasets import wsdream
+from replay.evaluations.alerts import drops, fleet, latency
+from replay.evaluations.report import Plot, Report, Table
+
+
+def evaluate(settings: Settings, seeds: range, paths: list[Path], simulated: bool = True) -> Report:
+    """Run the experiment that each path's data is for, and the simulated fleet."""
+    tables, plots = {}, {}
+    for path in paths:
+        if (path / "faults.csv").exists() or (path / "calls.csv").exists():
+            tables["latency"] = latency.evaluate(path, settings)
+        else:
+            tables["drops"] = drops.evaluate(wsdream.load(path), settings, seeds)
+            plots["drops"] = _bars(tables["drops"], "false_alerts", "false alerts at equal recall")
+    if simulated:
+        tables = {"fleet": fleet.evaluate(settings, seeds), **tables}
+        plots["fleet"] = _bars(tables["fleet"], "mean_delay", "mean delay")
+    facts = {"seeds": list(seeds), "quiet_days": settings.alerts.quiet_days}
+    return Report("alerts", tables, facts, plots)
+
+
+def _bars(table: Table, column: str, label: str) -> Plot:
+    names = [" ".join(cell for cell in row.values() if isinstance(cell, str)) for row in table.rows]
+    values = [row[column].mean for row in table.rows]
+    return Plot(table.title, "detector", label, {label: (names, values)})
