@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
 from aiohttp import web
 from rich.console import Console
 
@@ -18,6 +19,7 @@ from monitor.runtime.embedded import EmbeddedBackend
 from monitor.serve.app import build_app
 from monitor.settings import Settings
 from monitor.state.sqlite import SqliteStore
+from monitor.trust_monitor import Totals
 from replay.replayer.demo_view import Frame, open_view
 from replay.replayer.faults import Faults
 from replay.replayer.http_sink import HttpSink
@@ -42,7 +44,7 @@ def warm_up(settings: Settings) -> None:
     """Compile the kernels now, so that the stream starts on time."""
     monitor = TrustMonitor(settings)
     monitor.observe(next(Simulation("steady").stream()).slice(0, 1000))
-    monitor.services(), monitor.users(), monitor.alerts()
+    _look([monitor])
 
 
 async def run_demo(
@@ -67,23 +69,13 @@ async def run_demo(
                 while not stop.is_set():
                     if stream.done():
                         stream.result()
-                    services, alerts, totals = await backend.read(
-                        lambda shards: (
-                            shards[0].services(),
-                            shards[0].alerts(),
-                            shards[0].totals(),
-                        )
-                    )
+                    services, alerts, totals = await backend.read(_look)
                     now = (totals.time or 0) - player.shift
                     active = [episode for episode in episodes if episode.start <= now < episode.end]
-                    state = (
-                        "all sent"
-                        if stream.done()
-                        else f"{speed:,.0f}x, {player.done:.0%} sent"
-                        if speed > 1
-                        else "live"
+                    pace = (
+                        "live" if speed == 1 else f"{round(speed, 1):,g}x, {player.done:.0%} sent"
                     )
-                    elapsed = time.monotonic() - began
+                    state, elapsed = "all sent" if stream.done() else pace, time.monotonic() - began
                     show(Frame(services, alerts, totals.accepted, state, elapsed, active))
                     with suppress(TimeoutError):
                         await asyncio.wait_for(stop.wait(), REFRESH)
@@ -91,6 +83,11 @@ async def run_demo(
             stream.cancel()
             await asyncio.wait([stream])
     return faults
+
+
+def _look(shards: Sequence[TrustMonitor]) -> tuple[pa.Table, pa.Table, Totals]:
+    (monitor,) = shards
+    return monitor.services(), monitor.alerts(), monitor.totals()
 
 
 @asynccontextmanager

@@ -8,7 +8,10 @@ from replay.benchmarks import observe
 from replay.benchmarks.frame import Bench, Peer, Result
 
 
-@pytest.mark.parametrize("case", ["observe", "predict", "replay", "scaling", "startup", "soak"])
+SLOW = [pytest.param(c, marks=pytest.mark.slow) for c in ("scaling", "startup", "evaluations")]
+
+
+@pytest.mark.parametrize("case", ["observe", "predict", "replay", "soak", *SLOW])
 def test_a_case_gives_figures(run, case):
     results = json.loads(run("bench", case, "--size", "smoke", "--json").stdout)["results"]
     assert results and all(0 < result["value"] < math.inf for result in results)
