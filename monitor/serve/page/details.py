@@ -9,7 +9,7 @@ from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS, Row, Scene, 
 from monitor.views.alerts import list_alerts
 from monitor.views.services import list_callers
 
-CALLER_ROWS = 15
+CALLER_ROWS = 10
 RIVALS = 5
 PAST_ALERTS = 10
 
@@ -22,13 +22,15 @@ def service(scene: Scene, choice: Choice) -> Row:
     group = among(scene.services, "group", [found[0]["group"]])
     rivals = group.filter((pc.field("rank") <= RIVALS) | (pc.field("service") == choice.name))
     history = among(list_alerts(scene.shards, subject=choice.name), "kind", SERVICE_ALERTS)
-    page = Page.of(list_callers(scene.shards, choice.name), choice.page, CALLER_ROWS)
+    views = list_callers(scene.shards, choice.name)
+    page = Page.of(views, choice.page, CALLER_ROWS)
     return {
         "service": found[0],
         "incidents": gravest_incidents(scene, history.filter(pc.field("ended").is_null()), 1),
         "group_size": len(group),
         "rivals": scene.flagged(rivals, "service"),
         "alerts": history[:PAST_ALERTS].to_pylist(),
+        "median_view": pc.quantile(views["trust"])[0].as_py(),
         "page": page,
         "views": scene.flagged(page.rows, "user"),
     }

@@ -87,8 +87,9 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
 
 def _address(view: str, **query: object) -> str:
     """Relative, so that the page also works under a proxy's prefix."""
-    path = "./" if view == "ranking" else view
-    return f"{path}?{urlencode(query)}" if query else path
+    # A choice changes only the ranking's table, which the incidents may push out of sight.
+    path, anchor = ("./", "#filters") if view == "ranking" else (view, "")
+    return f"{path}?{urlencode(query)}{anchor}" if query else path
 
 
 def _status_of(error: TrustmonError) -> int:

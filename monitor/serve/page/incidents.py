@@ -26,8 +26,9 @@ def gravest_incidents(scene: Scene, alerts: pa.Table, limit: int) -> list[Incide
     A stopped stream casts doubt on everything else, and a service harms more calls than a caller.
     """
     reach = pc.index_in(alerts["kind"], pa.array([STREAM_ALERT, *SERVICE_ALERTS, *CALLER_ALERTS]))
-    order = [("severity", "ascending"), ("reach", "ascending"), ("started", "descending")]
-    alerts = alerts.append_column("reach", reach).sort_by(order)
+    change = pc.abs(pc.subtract(alerts["after"], alerts["before"]))
+    order = [("severity", "ascending"), ("reach", "ascending"), ("change", "descending")]
+    alerts = alerts.append_column("reach", reach).append_column("change", change).sort_by(order)
     subjects: dict[tuple[bool, bool, str], list[int]] = {}
     names = zip(alerts["kind"].to_pylist(), alerts["subject"].to_pylist(), strict=True)
     for place, (kind, name) in enumerate(names):

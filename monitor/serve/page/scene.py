@@ -41,10 +41,11 @@ class Scene:
         return pc.unique(among(self.firing, "kind", kinds)["subject"])
 
     def flagged(self, rows: pa.Table, name: str) -> list[Row]:
-        """Rows about a `service` or a `user`, each with its firing alerts under `alerts`."""
+        """Rows about a `service` or a `user`, each with its firing `alerts`, critical first."""
         kinds = SERVICE_ALERTS if name == "service" else CALLER_ALERTS
         listed = {row[name]: row | {"alerts": []} for row in rows.to_pylist()}
-        for alert in among(among(self.firing, "kind", kinds), "subject", listed).to_pylist():
+        alerts = among(among(self.firing, "kind", kinds), "subject", listed)
+        for alert in alerts.sort_by("severity").to_pylist():
             listed[alert["subject"]]["alerts"].append(alert)
         return list(listed.values())
 

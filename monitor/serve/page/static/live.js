@@ -54,10 +54,13 @@ async function fill(part) {
   swap(part, page?.getElementById(part.id));
 }
 
+// A server that answers slowly is asked less often, so that open pages leave it time to learn.
 async function repeat(task, period) {
   for (;;) {
+    const began = performance.now();
     if (!document.hidden && pause.ariaPressed !== "true") await task();
-    await new Promise((resume) => setTimeout(resume, period));
+    const rest = Math.min(4 * (performance.now() - began), SLOW_PERIOD_MS);
+    await new Promise((resume) => setTimeout(resume, Math.max(rest, period)));
   }
 }
 

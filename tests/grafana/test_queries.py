@@ -1,0 +1,145 @@
+"""Every query of every dashboard, put to a real Prometheus that scrapes a replay."""
+
+import json
+import math
+import re
+
+import pytest
+import requests
+
+from grafana.generator.queries import LINES
+from monitor.serve.metrics.catalog import CATALOG
+from tests.grafana.viewer import DASHBOARDS, PANELS, Viewer
+from tests.servers import Prometheus, wait_until
+from tests.servers.trustmon import Serve
+
+VICTIM, CULPRIT = 'pay "amber" (eu)\\1', "batch@asia.+"
+
+SCENARIO = """
+duration = 900
+
+[fleet]
+services = {services}
+users = {users}
+groups = 2
+rate = {rate}
+
+[[incidents]]
+kind = "outage"
+services = {victim}
+share = 0.7
+start = 700
+
+[[incidents]]
+kind = "broken-caller"
+users = {culprit}
+start = 780
+"""
+
+# Nothing is evicted here, and the stream does not stop for long.
+SILENT = ("evictions_total", "StreamStopped")
+MOST_ROWS = 50
+
+
+@pytest.fixture(scope="module", params=[6, pytest.param(4500, marks=pytest.mark.slow)])
+def viewer(request, tmp_path_factory, trustmon):
+    folder = tmp_path_factory.mktemp("dashboards")
+    fields = {
+        "services": [VICTIM, *(f"s{n}" for n in range(1, request.param))],
+        "users": [CULPRIT, *(f"u{n}" for n in range(1, 6))],
+        "victim": [VICTIM],
+        "culprit": [CULPRIT],
+        "rate": [4, 8] if request.param < 100 else [0.5, 0.6],
+    }
+    scenario = folder / "scenario.toml"
+    scenario.write_text(SCENARIO.format_map({k: json.dumps(v) for k, v in fields.items()}))
+    with (
+        Serve(folder / "serve") as server,
+        Prometheus.scraping(folder / "prometheus", server.address) as prometheus,
+    ):
+        wait_until(lambda: prometheus.query("trustmon_ready == 1"))
+        requests.post(f"{server.url}/v1/invocations", json=[{"user": "u1"}], timeout=60)
+        replay = trustmon("simulate", scenario, "--to", server.url, "--speed", 90)
+        assert replay.returncode == 0, replay.stderr
+        accepted = server.get("/v1/status")["accepted"]
+        wait_until(lambda: prometheus.query(f"trustmon_calls_accepted_total == {accepted}"))
+        wait_until(lambda: prometheus.query("trustmon_classifier_kappa"))
+        viewer = Viewer(prometheus, service=VICTIM)
+        viewer.server, viewer.prometheus = server, prometheus
+        yield viewer
+
+
+def test_every_query_names_metrics_and_labels_that_the_server_exports():
+    selectors = re.findall(r"trustmon_(\w+?)(?:_sum|_count)?\{(.*?)\}", json.dumps(DASHBOARDS))
+    assert len(selectors) > 50
+    for metric, matchers in selectors:
+        assert set(re.findall(r"(\w+)=", matchers)) <= {"job", *CATALOG[metric][0]}, metric
+
+
+@pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
+def test_a_panel_shows_a_readable_amount_of_sensible_data(viewer, panel):
+    for target in panel["targets"]:
+        series = viewer.series(target)
+        assert series or any(word in target["expr"] for word in SILENT), target["expr"]
+        most = {"stat": 1, "table": MOST_ROWS}.get(panel["type"], LINES)
+        assert len(series) <= most
+        config = panel["fieldConfig"]["defaults"]
+        for labels, values in series:
+            assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) == set(labels) or (
+                panel["type"] == "table"
+            )
+            assert all(map(math.isfinite, values)), target["expr"]
+            assert config.get("min", -1) <= min(values) <= max(values) <= config.get("max", 1e12)
+
+
+def test_every_variable_offers_what_the_monitor_knows(viewer):
+    services = viewer.server.get("/v1/services")["services"]
+    known = {label: {row[label] for row in services} for label in ("service", "group")}
+    known["user"] = {row["user"] for row in viewer.server.get("/v1/users")["users"]}
+    known["job"] = {"trustmon"}
+    for dashboard in DASHBOARDS:
+        for variable in dashboard["templating"]["list"]:
+            if variable["type"] == "query":
+                assert set(viewer.options(variable)) == known[variable["name"]]
+
+
+def test_the_incidents_are_marked_on_the_charts(viewer):
+    marked = {
+        dashboard["uid"].removeprefix("trustmon-"): {
+            labels["subject"]
+            for annotation in dashboard["annotations"]["list"]
+            for labels, _ in viewer.series(annotation["target"])
+        }
+        for dashboard in DASHBOARDS
+    }
+    assert marked.pop("fleet") >= {VICTIM, CULPRIT}
+    assert marked == {
+        "service": {VICTIM},
+        "models": {VICTIM},
+        "callers": {CULPRIT},
+        "pipeline": set(),
+    }
+
+
+def test_the_fleet_says_what_is_wrong_whose_fault_it_is_and_what_to_use(viewer):
+    fault = next(row for row in viewer.rows("Services at fault") if row["Service"] == VICTIM)
+    assert (fault["Alert"], fault["Cause"]) == ("TrustDrop", "failures")
+    assert fault["Trust now"] < 0.6
+    assert fault["Use instead"] != VICTIM
+    assert {row["Caller"] for row in viewer.rows("Callers at fault")} == {CULPRIT}
+    assert min(viewer.rows("Biggest movers"), key=lambda row: row["Change"])["Service"] == VICTIM
+
+
+def test_the_ranking_is_the_monitors_own(viewer):
+    services = viewer.server.get("/v1/services")["services"]
+    leaders = {(row["group"], row["rank"]): row for row in services if row["rank"] <= 10}
+    shown = {(row["Group"], row["Rank"]): row for row in viewer.rows("Ranking")}
+    assert shown.keys() == leaders.keys()
+    for place, row in shown.items():
+        assert row["Service"] == leaders[place]["service"]
+        assert row["Trust"] == pytest.approx(leaders[place]["trust"], abs=1e-4)
+
+
+def test_choosing_a_caller_narrows_the_views_to_it(viewer):
+    narrowed = Viewer(viewer.prometheus, user=CULPRIT, service=VICTIM)
+    assert {row["Caller"] for row in narrowed.rows("Who sees what")} == {CULPRIT}

@@ -1,0 +1,68 @@
+"""Asks Prometheus what Grafana would ask it for a dashboard."""
+
+import json
+import re
+import time
+
+import requests
+
+from grafana.generator import FOLDER
+
+RANGE_SECONDS = 60
+DASHBOARDS = [json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))]
+PANELS = [panel for dashboard in DASHBOARDS for panel in dashboard["panels"]]
+
+
+class Viewer:
+    """Someone with the variables set to `chosen`, and the others left as they are at first."""
+
+    def __init__(self, prometheus, **chosen):
+        self.api = f"{prometheus.url}/api/v1"
+        self.values = {"__range": f"{RANGE_SECONDS}s", "__rate_interval": "8s"}
+        variables = [each for board in DASHBOARDS for each in board["templating"]["list"]]
+        for variable in variables:
+            name = variable["name"]
+            if name in chosen:
+                text = re.escape(chosen[name]) if variable["multi"] else chosen[name]
+                self.values[name] = json.dumps(text, ensure_ascii=False)[1:-1]
+            elif variable["type"] == "custom":
+                self.values[name] = variable["current"]["value"]
+            elif variable["type"] == "query":
+                self.values[name] = variable.get("allValue") or self.options(variable)[0]
+
+    def options(self, variable):
+        series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+        found = self._ask(f"label/{label}/values", **{"match[]": self._fill(series)})
+        assert found, variable["query"]
+        return found
+
+    def series(self, target):
+        """Each series' labels and values."""
+        query, now = self._fill(target["expr"]), time.time()
+        if target.get("instant"):
+            found = self._ask("query", query=query)["result"]
+            return [(each["metric"], [float(each["value"][1])]) for each in found]
+        found = self._ask("query_range", query=query, start=now - RANGE_SECONDS, end=now, step=1)
+        return [
+            (each["metric"], [float(value) for _, value in each["values"]])
+            for each in found["result"]
+        ]
+
+    def rows(self, title):
+        """A table panel's rows, by heading."""
+        panel = next(each for each in PANELS if (each["title"], each["type"]) == (title, "table"))
+        headings = panel["transformations"][1]["options"]["renameByName"]
+        rows = {}
+        for target in panel["targets"]:
+            column = f"Value #{target['refId']}" if len(panel["targets"]) > 1 else "Value"
+            for labels, (value,) in self.series(target):
+                rows.setdefault(frozenset(labels.items()), dict(labels))[column] = value
+        return [{headings[name]: cell for name, cell in row.items()} for row in rows.values()]
+
+    def _fill(self, query):
+        return re.sub(r"\$([a-z_]+)", lambda found: self.values[found[1]], query)
+
+    def _ask(self, path, **parameters):
+        reply = requests.get(f"{self.api}/{path}", parameters, timeout=60).json()
+        assert reply["status"] == "success", (parameters, reply)
+        return reply["data"]
