@@ -8,7 +8,9 @@ from typing import Any
 from monitor.settings.inputs import PLACEHOLDER, Rule
 
 _NAMES = ("service", "group", "user")
-_CREDENTIALS = re.compile(r"^([a-zA-Z][\w+.-]*://|//)?[^/]*@")
+_CREDENTIALS = re.compile(
+    r"^([a-zA-Z][\w+.-]*://|//)?(?:[^/?#]*|[^/?#:]*:(?!\d+[?#])[^/]*)@"
+)  # a careless password may hold ? or #
 _QUERY = re.compile(r"[?#].*", re.DOTALL)
 _URL_FIELD = re.compile(r"url|uri|path|target|referer|request$|authority", re.IGNORECASE)
 _QUERY_FIELD = re.compile(r"url\.(query|fragment)|query_string|args")

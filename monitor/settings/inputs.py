@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from monitor.settings.section import Section
 
@@ -14,6 +14,12 @@ def _status(value: int | str) -> int | str:
     if not re.fullmatch(r"0|[1-5](\d\d|xx)", str(value)):
         raise ValueError('a status is a number such as 503, or a class such as "5xx"')
     return value if str(value).endswith("xx") else int(value)
+
+
+def _pattern(value: object) -> object:
+    if isinstance(value, dict):
+        raise ValueError('a field whose name has dots needs quotes, as in "url.path"')
+    return str(value) if isinstance(value, int) else value
 
 
 def _template(value: str) -> str:
@@ -29,7 +35,7 @@ Template = Annotated[str, Field(min_length=1), AfterValidator(_template)]
 class Rule(Section):
     """One `[[inputs.rules]]` entry. In a template, `{NAME}` is a field or a captured group."""
 
-    match: dict[str, re.Pattern[str]] = {}
+    match: dict[str, Annotated[re.Pattern[str], BeforeValidator(_pattern)]] = {}
     """Fields, each with a regular expression that its whole value must match. Empty: all calls."""
 
     service: Template | None = None

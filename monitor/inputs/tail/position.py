@@ -14,8 +14,8 @@ class Position(msgspec.Struct):
     """A place in one file, which keeps its identity when it is renamed, copied or compressed."""
 
     inode: int = 0
-    head: bytes = b""
-    """A digest of the first bytes that were read."""
+    head: tuple[int, bytes] = (0, b"")
+    """The size and the digest of its first bytes. With none, the log has had no content yet."""
     offset: int = 0
     line: int = 0
     prefix: str = msgspec.field(default_factory=lambda: secrets.token_hex(8))
