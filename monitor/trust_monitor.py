@@ -76,6 +76,11 @@ class TrustMonitor:
             state.rejected[rejection.reason] += 1
         return receipt
 
+    def count_rejected(self, counts: dict[str, int]) -> None:
+        """Count rows that were refused elsewhere, by reason."""
+        for reason, count in counts.items():
+            self.engine.state.rejected[reason] += count
+
     def predict(self, users: Sequence[Any], services: Sequence[Any]) -> pa.Table:
         """Forecast `trust`, `response_time` and `throughput` for each user and service.
 

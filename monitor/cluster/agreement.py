@@ -2,32 +2,27 @@
 
 import json
 import time
-from typing import Any
 
 from monitor.errors import SettingsError
 from monitor.settings import Settings
+from monitor.state.commits import engine_settings
 from monitor.state.redis import Namespace, redis_errors
 
-_UNSHARED: Any = {"serve": True, "cluster": True, "alerts": {"webhook"}}
-_FRONTS_OWN = {"inputs", "methods", "topic"}
 _RENEW = """
 local held = redis.call('GET', KEYS[1])
-if held ~= ARGV[1] then
-  if held and redis.call('EXISTS', KEYS[2]) == 1 then return held end
-  redis.call('SET', KEYS[1], ARGV[1])
-end
-redis.call('SET', KEYS[2], '', 'PX', ARGV[2])
+if held and held ~= ARGV[1] then return held end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
 """
 
 
 class Agreement:
-    """The workers' settings stand in Redis, and can change only when their lease has run out."""
+    """The workers' settings stand in Redis on a lease, which runs out when all have stopped."""
 
     def __init__(self, namespace: Namespace, settings: Settings) -> None:
         self._namespace = namespace
         self._lease = settings.cluster.session_timeout
-        shared = settings.model_dump(mode="json", exclude=_UNSHARED)
-        self._ours = shared | {"topic": settings.cluster.topic}
+        decoding = {"inputs": settings.inputs.model_dump(mode="json")}
+        self._ours = engine_settings(settings) | decoding | {"topic": settings.cluster.topic}
 
     def join(self) -> None:
         """Renew, after waiting for the lease of workers that may just have stopped."""
@@ -46,22 +41,9 @@ class Agreement:
             )
 
     def _differences(self) -> list[str]:
-        keys = map(self._namespace.key, ("settings", "lease"))
+        key = self._namespace.key("settings")
         ours = json.dumps(self._ours, sort_keys=True)
         with redis_errors():
-            held = self._namespace.client.eval(_RENEW, 2, *keys, ours, int(self._lease * 1000))
+            held = self._namespace.client.eval(_RENEW, 1, key, ours, int(self._lease * 1000))
         theirs = json.loads(held or ours)
-        return sorted(key for key in theirs | self._ours if theirs.get(key) != self._ours.get(key))
-
-
-def workers_settings(namespace: Namespace, settings: Settings) -> Settings:
-    """A front's settings with the workers' for the engine, so that all fronts answer alike."""
-    with redis_errors():
-        theirs = json.loads(namespace.client.get(namespace.key("settings")) or "{}")
-    own = {name: getattr(settings, name) for name in Settings.model_fields}
-    try:
-        return Settings(**own | {key: theirs[key] for key in theirs.keys() - _FRONTS_OWN})
-    except ValueError:
-        raise SettingsError(
-            "the workers' settings are another version's: upgrade trustmon"
-        ) from None
+        return sorted(n for n in theirs | self._ours if theirs.get(n) != self._ours.get(n))

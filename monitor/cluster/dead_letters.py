@@ -1,19 +1,30 @@
 """Records with refused rows, kept for a person to look at."""
 
-from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
 
-from monitor.cluster.kafka.sender import Record
+from monitor.cluster.kafka.broker import Topic
+from monitor.cluster.kafka.sender import Record, Sender
 from monitor.inputs.calls import Rejection
 from monitor.inputs.otlp.messages import JSON_KEY
 
+AT_ONCE = 100
 LISTED = 100
 KEPT_BYTES = 4_000_000
 
 
-def dead_letter(topic: str, record: Any, rejections: Sequence[Rejection]) -> Record:
+async def send_dead_letters(
+    sender: Sender, topic: Topic, records: list[Any], refused: dict[int, list[Rejection]]
+) -> None:
+    """Send a letter for each record, by its index, that has refused rows."""
+    letters = (_letter(topic.name, records[index], rows) for index, rows in refused.items())
+    while some := list(islice(letters, AT_ONCE)):  # few enough to be acknowledged in time
+        await sender.send(*some)
+
+
+def _letter(topic: str, record: Any, rejections: list[Rejection]) -> Record:
     """The record's value, keyed by where it was, with the causes as a header of JSON."""
     causes = [
         {"reason": rejection.reason, "message": rejection.message, "row": rejection.row}

@@ -5,13 +5,15 @@ import logging
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
-from monitor.cluster.dead_letters import dead_letter
+from monitor.cluster.dead_letters import send_dead_letters
 from monitor.cluster.envelopes import Envelope, Place
 from monitor.cluster.kafka.lanes import Cursor, Fetch
 from monitor.cluster.kafka.sender import Record, Sender
@@ -21,7 +23,7 @@ from monitor.cluster.routes import Routes
 from monitor.cluster.topics import Topics
 from monitor.errors import UnavailableError
 from monitor.inputs.calls import Rejection
-from monitor.inputs.records import decode_records
+from monitor.inputs.records import Decoded, decode_records
 from monitor.settings.inputs import InputsSettings
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,6 @@ class Decoding:
     sender: Sender
     routes: Routes | None
     ends: dict[str, int] = field(default_factory=dict)
-    warned: set[str] = field(default_factory=set)
 
 
 class Decoder:
@@ -75,47 +76,37 @@ class Decoder:
 
     async def _forward(self, fetch: Fetch) -> None:
         records, start, first = fetch.records, fetch.start, 0
-        found = ((index, note_of(record)) for index, record in enumerate(records) if record.headers)
-        notes = {index: note for index, note in found if note}
+        notes = [note_of(record) if record.headers else None for record in records]
         # A retirement ends a stretch, to keep its place among the calls.
-        for last in (index + 1 for index, note in notes.items() if note.retire is not None):
+        for last in [n + 1 for n, note in enumerate(notes) if note and note.retire is not None]:
             end = records[last - 1].offset + 1
-            await self._send(records[first:last], start, end, _between(notes, first, last))
+            await self._send(records[first:last], notes[first:last], start, end)
             start, first = end, last
-        await self._send(records[first:], start, fetch.end, _between(notes, first, len(records)))
+        await self._send(records[first:], notes[first:], start, fetch.end)
 
-    async def _send(self, records: list[Any], start: int, end: int, notes: dict[int, Note]) -> None:
+    async def _send(
+        self, records: list[Any], notes: list[Note | None], start: int, end: int
+    ) -> None:
         shared = self._shared
         decoded = decode_records([r.value for r in records], shared.settings, _arrivals(records))
-        calls = decoded.batch.calls
+        calls, refused = decoded.batch.calls, _by_record(decoded)
+        for warning in decoded.batch.warnings:
+            _warn_once(warning)
+        await send_dead_letters(shared.sender, shared.topics.dead_letters, records, refused)
+
+        blank = Envelope(
+            self._source,
+            Place(start),
+            Place(end),
+            is_first=start == self._origin,
+            retire=notes[-1].retire if notes and notes[-1] else None,
+            times=tuple(pc.min_max(calls["time"]).as_py().values()) if len(calls) else None,
+            ends=shared.ends,
+        )
+        first = replace(blank, rejected=_count(records, refused, notes))
         offsets = np.array([record.offset for record in records], np.int64)[decoded.record]
-        refused = defaultdict(list)
-        for index, rejection in zip(
-            decoded.rejected_records, decoded.batch.rejections, strict=True
-        ):
-            refused[int(index)].append(rejection)
-        for warning in set(decoded.batch.warnings) - shared.warned:
-            log.warning("%s", warning)
-            shared.warned.add(warning)
-
-        def blank(shard: int) -> Envelope:
-            return Envelope(
-                self._source,
-                Place(start),
-                Place(end),
-                is_first=start == self._origin,
-                rejected=_count(records, refused, notes) if shard == 0 else {},
-                retire=notes.get(len(records) - 1, Note()).retire,
-                times=times,
-                ends=shared.ends,
-            )
-
-        times = tuple(pc.min_max(calls["time"]).as_py().values()) if len(calls) else None
-        if refused:
-            topic = shared.topics.dead_letters.name
-            await shared.sender.send(*(dead_letter(topic, records[i], refused[i]) for i in refused))
-        parts = await self._split(calls, offsets)
-        queues = [blank(shard).fill(*part) for shard, part in enumerate(parts)]
+        parts = enumerate(await self._split(calls, offsets))
+        queues = [(blank if shard else first).fill(*part) for shard, part in parts]
         # One envelope a shard is under way at a time, so that none can overtake a failed one.
         while wave := [
             Record(shared.topics.shards.name, shard, envelope.encode())
@@ -134,8 +125,16 @@ class Decoder:
         return [(calls.take(part), offsets[part]) for part in rows]
 
 
-def _between(notes: dict[int, Note], first: int, last: int) -> dict[int, Note]:
-    return {index - first: note for index, note in notes.items() if first <= index < last}
+@lru_cache(maxsize=100)
+def _warn_once(warning: str) -> None:
+    log.warning("%s", warning)
+
+
+def _by_record(decoded: Decoded) -> dict[int, list[Rejection]]:
+    refused = defaultdict(list)
+    for index, rejection in zip(decoded.rejected_records, decoded.batch.rejections, strict=True):
+        refused[index].append(rejection)
+    return refused
 
 
 def _arrivals(records: list[Any]) -> np.ndarray:
@@ -145,12 +144,13 @@ def _arrivals(records: list[Any]) -> np.ndarray:
 
 
 def _count(
-    records: list[Any], refused: dict[int, list[Rejection]], notes: dict[int, Note]
+    records: list[Any], refused: dict[int, list[Rejection]], notes: list[Note | None]
 ) -> dict[str, list[tuple[int, int]]]:
     """The rows that this decoder or a front refused, as an envelope lists them."""
     here = ((index, Counter(r.reason for r in rows)) for index, rows in refused.items())
+    at_fronts = ((index, note.rejected) for index, note in enumerate(notes) if note)
     rejected = defaultdict(list)
-    for index, counts in (*here, *((index, note.rejected) for index, note in notes.items())):
+    for index, counts in (*here, *at_fronts):
         for reason, count in counts.items():
             rejected[reason].append((records[index].offset, count))
     return dict(rejected)

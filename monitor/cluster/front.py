@@ -11,7 +11,6 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from monitor.cluster.agreement import workers_settings
 from monitor.cluster.freshness import Freshness
 from monitor.cluster.kafka.connection import TIMEOUT
 from monitor.cluster.notes import Note
@@ -135,9 +134,8 @@ class ClusterBackend:
     def _follow(self) -> None:
         namespace, replicas = self._namespace, self._replicas
         namespace.refuse_eviction()
-        settings, count = workers_settings(namespace, self._settings), namespace.shards() or 1
-        if (settings, count) != (replicas[0].settings, len(replicas)):
-            replicas = [Replica(RedisStore(namespace, shard), settings) for shard in range(count)]
+        if (count := namespace.shards() or 1) != len(replicas):
+            replicas = [Replica(RedisStore(namespace, n), self._settings) for n in range(count)]
         for replica in replicas:
             if (entries := replica.fetch()) != []:
                 with self._engines:

@@ -4,10 +4,12 @@ from typing import Annotated, Any
 
 import msgspec
 
+from monitor.inputs.calls import MAX_ROWS
+
 HEADER = "trustmon"
 
 Reason = Annotated[str, msgspec.Meta(pattern=r"^[a-z_]{1,40}$")]
-Count = Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
+Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)]
 
 
 class Note(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):

@@ -7,10 +7,8 @@ import msgspec
 import pyarrow as pa
 
 from monitor.cluster.envelopes import Envelope, Place
-from monitor.inputs.calls import CALL, Batch, Rejection
+from monitor.inputs.calls import Batch
 from monitor.trust_monitor import TrustMonitor
-
-_NO_CALLS = pa.RecordBatch.from_pylist([], schema=CALL)
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +49,7 @@ class Progress(msgspec.Struct):
                 calls = calls.append_column("horizon", pa.repeat(horizon, len(calls)))
         if calls is not None:
             monitor.learn(Batch(calls))
-        for reason, count in envelope.rejected_from(mark).items():
-            monitor.learn(Batch(_NO_CALLS, [Rejection(0, reason, "")] * count))
+        monitor.count_rejected(envelope.rejected_from(mark))
         if envelope.retire is not None:
             monitor.retire(envelope.retire)
         self.marks[envelope.source] = envelope.end

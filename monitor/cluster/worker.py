@@ -9,7 +9,7 @@ from monitor.cluster.agreement import Agreement
 from monitor.cluster.decoder import Decoder, Decoding
 from monitor.cluster.kafka.agents import run_agents
 from monitor.cluster.kafka.broker import Broker
-from monitor.cluster.kafka.lanes import Cursor
+from monitor.cluster.kafka.lanes import Cursor, Lane
 from monitor.cluster.kafka.sender import Sender
 from monitor.cluster.learner import Learner
 from monitor.cluster.patience import PAUSE, patiently
@@ -59,11 +59,14 @@ class Worker:
         tasks.create_task(self._keep_looking(decoding))
         tasks.create_task(self._keep_shards(topics.shards.partitions))
 
-        def learner(cursor: Cursor) -> Learner:
+        def decoder(cursor: Cursor) -> Lane:
+            return Decoder(cursor, decoding)
+
+        def learner(cursor: Cursor) -> Lane:
             return Learner(cursor, RedisStore(self._namespace, cursor.partition), settings)
 
         log.info("joining the group %s to read %s", group_of(settings.cluster), topics.calls.name)
-        lanes = {topics.calls: partial(Decoder, shared=decoding), topics.shards: learner}
+        lanes = {topics.calls: decoder, topics.shards: learner}
         await run_agents(group_of(settings.cluster), settings.cluster, lanes)
 
     async def _load_routes(self, routes: Routes, topics: Topics) -> None:

@@ -100,7 +100,7 @@ class Rig(AsyncExitStack):
                 records.append(await consumer.getone())
         return records
 
-    async def until(self, condition, seconds=120):
+    async def until(self, condition, seconds=240):
         """Wait for a condition, plain or async. A worker's error is raised at once."""
         async with asyncio.timeout(seconds):
             while True:

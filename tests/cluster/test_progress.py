@@ -17,7 +17,9 @@ class Witness:
 
     def learn(self, batch):
         self.calls += batch.calls.to_pylist()
-        self.rejected += len(batch.rejections)
+
+    def count_rejected(self, counts):
+        self.rejected += sum(counts.values())
 
     def retire(self, service):
         self.retired.append(service)

@@ -8,6 +8,7 @@ from typing import Any
 
 import faust
 from aiokafka import TopicPartition
+from faust.app import BootStrategy
 
 from monitor.cluster.kafka.broker import Topic
 from monitor.cluster.kafka.consumer import FAUST_LOG, FetchConsumer
@@ -19,12 +20,15 @@ from monitor.settings.cluster import ClusterSettings
 log = logging.getLogger(__name__)
 
 
+class _NoProducer(BootStrategy):
+    enable_kafka_producer = False
+
+
 class _App(faust.App):
     logger = FAUST_LOG
     cluster: ClusterSettings
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined]
-        enable_kafka_producer = False
+    BootStrategy = _NoProducer
 
     def _create_directories(self) -> None:
         """No tables, so nothing on disk."""
@@ -44,7 +48,7 @@ class _Agents:
         self._openers = {topic.name: (topic, open_lane) for topic, open_lane in lanes.items()}
         self._lanes: dict[Cursor, tuple[Lane, asyncio.Task[None]]] = {}
         self._failure: asyncio.Future[None] = asyncio.Future()
-        self._app = app = _App(
+        app: Any = _App(
             group,
             broker="kafka://",
             web_enabled=False,
@@ -55,7 +59,7 @@ class _Agents:
         )
         app.cluster = settings
         app.transport.Consumer = FetchConsumer
-        self._consumer: Any = app.consumer
+        self._app, self._consumer = app, app.consumer
         self._consumer.on_assigned = self._reassign
         for name in self._openers:
             channel = app.topic(name, acks=False, value_serializer="raw")

@@ -18,7 +18,7 @@ from faust.transport.drivers import aiokafka as driver
 from monitor.cluster.kafka.connection import client_options, kafka_errors
 from monitor.cluster.kafka.lanes import Cursor, Fetch, in_thread_of
 from monitor.cluster.patience import PAUSE
-from monitor.errors import UnavailableError
+from monitor.errors import TrustmonError, UnavailableError
 
 MAX_RECORDS = 10_000
 IDLE_FETCH = 5.0
@@ -73,13 +73,16 @@ class FetchConsumer(driver.Consumer):
     async def check(self) -> None:
         """Raise the group's fatal errors, on which Faust would hang, and stay in the group."""
 
-        async def look() -> None:
-            with self.client._subscription.fetch_context():  # counts as a poll
-                self.client._coordinator.check_errors()
+        async def look(client: AIOKafkaConsumer) -> None:
+            for task in (client._coordinator._coordination_task, client._fetcher._fetch_task):
+                if task.done():
+                    raise TrustmonError(f"Kafka's client ended ({task}): start the worker again")
+            with client._subscription.fetch_context():  # counts as a poll
+                client._coordinator.check_errors()
 
-        if self._thread._consumer is not None and self.client._coordinator is not None:
+        if (client := self._thread._consumer) is not None and client._coordinator is not None:
             async with kafka_errors():
-                await in_thread_of(self.client, look())
+                await in_thread_of(client, look(client))
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)

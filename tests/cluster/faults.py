@@ -1,0 +1,207 @@
+"""A cluster of real processes, with three shards and two fronts, and the ways to hurt it."""
+
+import asyncio
+import itertools
+import os
+import random
+import shutil
+import signal
+import time
+from contextlib import ExitStack, contextmanager
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from monitor.cluster.producer import PARTITIONS
+from monitor.settings.cluster import ClusterSettings
+from monitor.state.commits import Commit
+from monitor.state.redis import open_stores
+from tests.cluster.processes import WorkerProcess
+from tests.cluster.traffic import Traffic
+from tests.servers import Kafka, Redis, wait_until
+from tests.servers.trustmon import Serve
+
+SHARDS = 3
+SESSION = 3
+TOPIC = "trustmon.calls"
+
+
+@contextmanager
+def paused(server):
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+
+
+class Victim(ExitStack):
+    def __init__(self, directory, seed, program):
+        super().__init__()
+        self.dice, self.workers = random.Random(seed), []
+        self._seed, self._directory, self._program = seed, directory, program
+        self._numbers = itertools.count()
+
+    def start(self, workers):
+        self.kafka = self.enter_context(Kafka(self._directory / "kafka"))
+        self.redis = self.enter_context(Redis(self._directory / "redis"))
+        self._options = ["--kafka", self.kafka.address, "--redis", self.redis.url]
+        for _ in range(workers):
+            self._launch_worker()
+        fronts = (Serve(self._directory / f"front-{n}", *self._options) for n in range(2))
+        self.fronts = [self.enter_context(front) for front in fronts]
+        urls = [front.url for front in self.fronts]
+        self.traffic = Traffic(self._seed, self.kafka.address, TOPIC, urls)
+        self.traffic.start()
+        self.callback(self.traffic.finish)
+        self.wait_for_learning()
+
+    def wait_for_learning(self):
+        """Until every shard has committed calls anew."""
+        since = time.time()
+
+        def has_learned():
+            for worker in self.workers:
+                if worker.process.poll() is not None:
+                    raise RuntimeError(f"a worker ended:\n{worker.log.read_text()[-3000:]}")
+            headers = self._headers()
+            return len(headers) == SHARDS and all(header.last_call > since for header in headers)
+
+        wait_until(has_learned, 240)
+
+    def outcome(self):
+        """Once all is learned: each front's services and status."""
+        self.traffic.finish()
+        time.sleep(2)  # fronts look at Kafka once a second
+
+        def answers():
+            statuses = [front.get("/v1/status") for front in self.fronts]
+            services = [front.get("/v1/services")["services"] for front in self.fronts]
+            is_settled = not any(status["lag"] or status["stale"] for status in statuses)
+            return is_settled and (services, statuses)
+
+        return wait_until(answers, 240)
+
+    def _headers(self):
+        stores = open_stores(ClusterSettings(redis=self.redis.url))
+        return [Commit.decode(log[-1].data).header for store in stores if (log := store.read())]
+
+    def _launch_worker(self):
+        directory = self._directory / f"worker-{next(self._numbers)}"
+        worker = WorkerProcess(directory, *self._options, "--shards", SHARDS, program=self._program)
+        worker.launch(env=os.environ | {"TRUSTMON_CLUSTER_SESSION_TIMEOUT": str(SESSION)})
+        self.callback(worker.kill)
+        self.workers.append(worker)
+        return worker
+
+    def _take_worker(self):
+        """Any worker, which will not be the last."""
+        if len(self.workers) == 1:
+            self.add_worker()
+        return self.workers.pop(self.dice.randrange(len(self.workers)))
+
+    def add_worker(self):
+        if len(self.workers) == 3:
+            self.stop_worker()
+        worker = self._launch_worker()
+        wait_until(lambda: "partitions" in worker.log.read_text())
+
+    def stop_worker(self):
+        assert self._take_worker().stop() == 0
+
+    def kill_worker(self):
+        self._take_worker().kill()
+
+    def pause_worker(self):
+        """Past its session timeout, until the others have taken its shards."""
+        worker = self._take_worker()
+        with paused(worker):
+            self.wait_for_learning()
+        self.workers.append(worker)
+
+    def wake_zombie(self):
+        """A replaced worker wakes up without Kafka, so it has the last word if Redis lets it."""
+        zombie = self._take_worker()
+        with paused(zombie):
+            self.wait_for_learning()
+            self.wait_for_learning()
+            while self.workers:
+                self.workers.pop().kill()
+            self.kafka.process.send_signal(signal.SIGSTOP)
+            heads, log = self._headers(), zombie.log.read_text()
+
+        def has_tried_to_write():
+            return "reloading" in zombie.log.read_text()[len(log) :] or self._headers() != heads
+
+        try:
+            wait_until(has_tried_to_write)
+        finally:
+            zombie.kill()
+            self.kafka.process.send_signal(signal.SIGCONT)
+        self.add_worker()
+
+    def rewind_group(self):
+        """As when an idle group's offsets expire: all is decoded and sent again."""
+
+        async def rewind():
+            options = {"bootstrap_servers": self.kafka.address, "enable_auto_commit": False}
+            async with AIOKafkaConsumer(TOPIC, group_id="trustmon.default", **options) as member:
+                await member.getone()
+                await member.commit({TopicPartition(TOPIC, n): 0 for n in range(PARTITIONS)})
+
+        while self.workers:
+            assert self.workers.pop().stop() == 0
+        asyncio.run(rewind())
+        self.add_worker()
+
+    def kill_front(self):
+        front = self.dice.choice(self.fronts)
+        front.kill()
+        front.start()
+
+    def kill_redis(self):
+        self._restart(self.redis, signal.SIGKILL, "redis")
+
+    def roll_redis_back(self):
+        files, copy = self.redis.directory / "appendonlydir", self._directory / "backup"
+        with paused(self.redis):
+            shutil.copytree(files, copy)
+        self.wait_for_learning()
+        self.redis.kill()
+        shutil.rmtree(files)
+        copy.rename(files)
+        self.redis.start()
+
+    def empty_redis(self):
+        self.redis.kill()
+        shutil.rmtree(self.redis.directory / "appendonlydir")
+        self.redis.start()
+
+    def kill_kafka(self):
+        self._restart(self.kafka, signal.SIGKILL, "kafka")
+
+    def restart_kafka(self):
+        self._restart(self.kafka, signal.SIGTERM, "kafka")
+
+    def _restart(self, server, how, name):
+        server.stop(how)
+        for front in self.fronts:
+            wait_until(lambda front=front: name in str(front.get("/v1/status")["problems"]))
+            assert front.get("/v1/status")["stale"]
+            assert not front.is_ready()
+        server.start()
+
+
+FAULTS = [
+    Victim.add_worker,
+    Victim.stop_worker,
+    Victim.kill_worker,
+    Victim.pause_worker,
+    Victim.wake_zombie,
+    Victim.rewind_group,
+    Victim.kill_front,
+    Victim.kill_redis,
+    Victim.roll_redis_back,
+    Victim.empty_redis,
+    Victim.kill_kafka,
+    Victim.restart_kafka,
+]

@@ -1,0 +1,126 @@
+"""What a learner does when Redis comes back with less than it had."""
+
+import shutil
+import time
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Receiver
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
+
+from monitor.cluster import learner
+from monitor.cluster.kafka import consumer
+from monitor.delivery.pace import Pace
+from monitor.inputs.records import encode_arrow
+from tests.cluster.rig import Rig, call, cancel, some_calls
+from tests.servers import Redis
+
+
+@pytest.fixture
+async def rig(kafka, tmp_path):
+    with Redis(tmp_path / "redis") as redis:
+        async with Rig(kafka, redis) as rig:
+            await rig.create_topic()
+            yield rig
+
+
+@pytest.mark.parametrize("comes_back", ["whole", "older", "empty"])
+async def test_redis_going_away_is_waited_out_and_what_it_lost_is_rebuilt(
+    rig, tmp_path, comes_back
+):
+    calls, directory = some_calls(3000), rig.redis.directory
+    rig.worker(cluster={"shards": 2})
+    front = await rig.front()
+    await rig.produce(encode_arrow(calls[:1000]))
+    await rig.settled(front, 1000)
+    shutil.copytree(directory, tmp_path / "older")
+    await rig.produce(encode_arrow(calls[1000:2000]))
+    before = await rig.settled(front, 2000)
+    rig.redis.kill()
+    await rig.until(lambda: front.health().problems)
+    assert "Redis is unavailable" in front.health().stale
+    assert await rig.settled(front, 2000) == before
+
+    await rig.produce(encode_arrow(calls[2000:]))
+    if comes_back != "whole":
+        shutil.rmtree(directory / "appendonlydir")
+    if comes_back == "older":
+        shutil.copytree(tmp_path / "older", directory, dirs_exist_ok=True)
+    rig.redis.start()
+    rows = await rig.settled(front, 3000)
+    sent = calls["service"].value_counts().to_pylist()
+    assert {row["service"]: row["calls"] for row in rows} == {
+        n["values"]: n["counts"] for n in sent
+    }
+    await rig.until(lambda: front.health().stale is None)
+    assert front.health().missing == 0
+
+
+async def test_a_rebuild_says_how_much_retention_has_eaten(rig):
+    worker, front = rig.worker(), await rig.front()
+    await rig.produce(*[call("eaten")] * 7)
+    await rig.settled(front, 7)
+    shards = f"{rig.group}.shards"
+    eaten = RecordsToDelete(len(await rig.records(shards)))
+    await rig.produce(call("kept"))
+    await rig.settled(front, 8)
+    await (await rig.admin()).delete_records({TopicPartition(shards, 0): eaten})
+    rig.redis.client().flushall()
+    await rig.until(lambda: front.health().missing == 7)
+    assert [row["service"] for row in await rig.settled(front, 1)] == ["kept"]
+    assert not worker.done()
+
+
+def incident(service, start, length):
+    """A minute of good calls, one of failures, and then good calls again."""
+    seconds = np.arange(0, length, 0.1)
+    is_down = (seconds >= 60) & (seconds < 120)
+    columns = {"time": start + seconds, "ok": ~is_down, "response_time": np.full(len(seconds), 0.1)}
+    return pa.record_batch(columns | {"service": [service] * len(seconds)})
+
+
+async def test_a_rebuild_tells_no_one_of_an_incident_long_over(rig, monkeypatch):
+    notices = []
+
+    async def receive(request):
+        notices.append(await request.json())
+        return web.Response()
+
+    app = web.Application()
+    app.router.add_post("/", receive)
+    receiver = await rig.enter_async_context(Receiver(app, host="127.0.0.1"))
+    front, old = await rig.front(), incident("old", time.time() - 7200, 1800)
+    worker = rig.worker(alerts={"webhook": str(receiver.make_url("/"))})
+    for start, end in [(0, 1050), (1050, len(old))]:  # the first ends while the alert fires
+        await rig.produce(encode_arrow(old[start:end]))
+        await rig.settled(front, end)
+    assert await front.read(lambda shards: len(shards[0].alerts()))
+    admin, shards = await rig.admin(), TopicPartition(f"{rig.group}.shards", 0)
+    learned = front.health().shards[0].header.position["offset"]
+
+    async def is_mirrored():
+        return (await admin.list_consumer_group_offsets(rig.group))[shards].offset >= learned
+
+    await rig.until(is_mirrored)
+    await cancel(worker)
+    notices.clear()
+    rig.redis.client().flushall()
+
+    # A rebuild so slow that it commits after each envelope, and passes for a live stream.
+    handle = learner.Learner.handle
+
+    async def handle_and_wait(self, fetch):
+        await handle(self, fetch)
+        await rig.until(lambda: not self._has_news)
+
+    monkeypatch.setattr(Pace, "is_live", lambda *_: True)
+    monkeypatch.setattr(consumer, "MAX_RECORDS", 1)
+    monkeypatch.setattr(learner.Learner, "handle", handle_and_wait)
+    await rig.produce(encode_arrow(incident("new", time.time() - 420, 420)))
+    rig.worker(alerts={"webhook": str(receiver.make_url("/"))})
+    await rig.until(lambda: any(notice["alert"]["subject"] == "new" for notice in notices))
+    alerts = (notice["alert"] for notice in notices)
+    assert {alert["subject"] for alert in alerts if alert["kind"] != "ServiceSilent"} == {"new"}
