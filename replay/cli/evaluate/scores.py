@@ -1,16 +1,13 @@
 """`trustmon evaluate prediction`, `selection` and `robustness`: the scores, on measured calls."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from monitor.cli import reading
 from monitor.cli.options import Config, Json, Seed
 from replay.cli.evaluate.options import Plots, Seeds
-
-if TYPE_CHECKING:
-    from monitor.settings import Settings
-    from replay.evaluations.scores.recordings import Recording
 
 app = typer.Typer()
 
@@ -98,6 +95,12 @@ def prediction(
     model: Models = None,
     export: Export = None,
     predictions: Predictions = None,
+    format: reading.Format = None,
+    column: reading.Columns = None,
+    user: reading.User = None,
+    time_format: reading.TimeFormat = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = "utf-8",
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
@@ -110,8 +113,9 @@ def prediction(
     from replay.evaluations.scores.peers import peers
     from replay.evaluations.scores.prediction import evaluate
 
+    how = reading.file_options(format, column, user, time_format, decimal, encoding)
     settings = load_settings(config)
-    recording = open_recording(path, settings, services, slices)
+    recording = open_recording(path, settings, how, services, slices)
     usual = {"dataset 1": 0.05, "dataset 2": 0.1, "log": 0.5}[recording.source]
     densities = sorted(set(density or [usual]))
     with line_up(settings, peers(target), method, model, predictions, export) as field:
@@ -131,6 +135,12 @@ def selection(
     model: Models = None,
     export: Export = None,
     predictions: Predictions = None,
+    format: reading.Format = None,
+    column: reading.Columns = None,
+    user: reading.User = None,
+    time_format: reading.TimeFormat = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = "utf-8",
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
@@ -138,11 +148,14 @@ def selection(
     as_json: Json = False,
 ) -> None:
     """Bad picks from pools of services, and the calibration of personal trust."""
-    from replay.evaluations.scores.lineup import line_up
+    from monitor.settings import load_settings
+    from replay.evaluations.scores.lineup import line_up, open_judged
     from replay.evaluations.scores.peers import peers
     from replay.evaluations.scores.selection import evaluate
 
-    settings, recording = _open_judged(path, config, objective, services, slices)
+    how = reading.file_options(format, column, user, time_format, decimal, encoding)
+    settings = load_settings(config, objectives={"response_time": objective})
+    recording = open_judged(path, settings, how, services, slices)
     density = density or (0.1 if recording.is_matrix else 0.5)
     with line_up(settings, peers("trust"), method, model, predictions, export) as field:
         report = evaluate(recording, field, density, range(seed, seed + seeds), every)
@@ -164,6 +177,12 @@ def robustness(
     model: Models = None,
     export: Export = None,
     predictions: Predictions = None,
+    format: reading.Format = None,
+    column: reading.Columns = None,
+    user: reading.User = None,
+    time_format: reading.TimeFormat = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = "utf-8",
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
@@ -171,32 +190,19 @@ def robustness(
     as_json: Json = False,
 ) -> None:
     """How far dishonest reporters move trust, and whether real outages still show."""
+    from monitor.settings import load_settings
     from replay.evaluations.scores.attacks import ATTACKS, OUTAGES
-    from replay.evaluations.scores.lineup import line_up, pick
+    from replay.evaluations.scores.lineup import line_up, open_judged, pick
     from replay.evaluations.scores.peers import peers
     from replay.evaluations.scores.robustness import evaluate
 
     attacks = pick(attack, [*ATTACKS, *OUTAGES], "attack")
-    settings, recording = _open_judged(path, config, objective, services, slices)
+    how = reading.file_options(format, column, user, time_format, decimal, encoding)
+    settings = load_settings(config, objectives={"response_time": objective})
+    recording = open_judged(path, settings, how, services, slices)
     density = density or (0.2 if recording.is_matrix else 0.5)
     # River would take a minute for each of the fourteen trials of a seed.
     rivals = [peer for peer in peers("trust") if method or peer.name != "river"]
     with line_up(settings, rivals, method, model, predictions, export) as field:
         report = evaluate(recording, field, density, range(seed, seed + seeds), attacks)
     report.show(as_json, plots)
-
-
-def _open_judged(
-    path: Path,
-    config: Path | None,
-    objective: float | None,
-    services: str | None,
-    slices: int | None,
-) -> tuple["Settings", "Recording"]:
-    from monitor.settings import load_settings
-    from replay.evaluations.scores.lineup import check_objective, open_recording
-
-    settings = load_settings(config, objectives={"response_time": objective})
-    recording = open_recording(path, settings, services, slices)
-    check_objective(recording, settings)
-    return settings, recording

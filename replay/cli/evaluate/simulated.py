@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli import reading
 from monitor.cli.options import Config, Json, Seed
 from replay.cli.evaluate.options import Plots, Seeds
-from replay.cli.evaluate.scores import Methods
+from replay.cli.evaluate.scores import Methods, Objective
 
 app = typer.Typer()
 
@@ -63,6 +64,13 @@ def cold_start(
         Path | None,
         typer.Argument(metavar="[PATH]", help="WS-DREAM or a file of calls. Default: simulated."),
     ] = None,
+    objective: Objective = None,
+    format: reading.Format = None,
+    column: reading.Columns = None,
+    user: reading.User = None,
+    time_format: reading.TimeFormat = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = "utf-8",
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
@@ -72,13 +80,13 @@ def cold_start(
     """Forecasts for new users and services, and what a user's location adds."""
     from monitor.settings import load_settings
     from replay.evaluations.scores.cold_start import evaluate, simulated
-    from replay.evaluations.scores.lineup import check_objective, open_recording
+    from replay.evaluations.scores.lineup import open_judged
 
-    settings = load_settings(config)
-    if recording := path and open_recording(path, settings):
-        check_objective(recording, settings)
-    report = evaluate(lambda run: recording or simulated(run), settings, range(seed, seed + seeds))
-    report.show(as_json, plots)
+    how = reading.file_options(format, column, user, time_format, decimal, encoding)
+    settings = load_settings(config, objectives={"response_time": objective})
+    given = open_judged(path, settings, how) if path else None
+    runs = {run: given or simulated(settings, run) for run in range(seed, seed + seeds)}
+    evaluate(runs, settings).show(as_json, plots)
 
 
 @app.command()

@@ -4,7 +4,7 @@ A fifth of the users, or of the services, are held back while the models learn f
 newcomer's calls are then revealed a few at a time, and its other calls are forecast.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -18,7 +18,7 @@ from replay.evaluations.report import Plot, Report, Table, over_runs
 from replay.evaluations.scores.models import PRODUCT, Model, PublicModel, Trial
 from replay.evaluations.scores.peers.averages import SuccessRatio
 from replay.evaluations.scores.peers.windows import Median
-from replay.evaluations.scores.recordings import Recording, from_log
+from replay.evaluations.scores.recordings import Recording, from_log, objective_of
 from replay.simulation import Scenario, Simulation
 
 REVEALED = (0, 1, 5, 20)
@@ -29,17 +29,15 @@ MAX_CALLS = 500_000
 """Slices are read until they hold this many calls."""
 
 
-def simulated(seed: int) -> Recording:
+def simulated(settings: Settings, seed: int) -> Recording:
     """A fleet whose response times depend on the caller's region."""
-    return from_log(Simulation(SCENARIO, seed).table(), objective=1.0)
+    return from_log(Simulation(SCENARIO, seed).table(), objective_of(settings))
 
 
-def evaluate(
-    recordings: Callable[[int], Recording], settings: Settings, seeds: Sequence[int]
-) -> Report:
+def evaluate(recordings: Mapping[int, Recording], settings: Settings) -> Report:
+    """Run once for each seed, on its recording."""
     runs = []
-    for seed in seeds:
-        recording = recordings(seed)
+    for seed, recording in recordings.items():
         runs.append(
             [r for side in ("user", "service") for r in run(recording, settings, side, seed)]
         )
@@ -53,7 +51,7 @@ def evaluate(
     return Report(
         "cold-start",
         {"methods": Table("Forecasts for newcomers, after so many calls", rows, {"brier": ".4f"})},
-        recording.facts() | {"seeds": list(seeds), "excluded": recording.excluded},
+        recording.facts() | {"seeds": list(recordings), "excluded": recording.excluded},
         {"brier": Plot("Brier score for newcomers", "calls seen", "Brier", lines)},
     )
 

@@ -18,21 +18,21 @@ from replay.datasets import wsdream
 from replay.evaluations.scores.contest import Field
 from replay.evaluations.scores.exchange import Export, read_predictions
 from replay.evaluations.scores.models import PRODUCT, Method, import_method, public_method
-from replay.evaluations.scores.recordings import Recording, from_log, from_wsdream
+from replay.evaluations.scores.recordings import Recording, from_log, from_wsdream, objective_of
 
 
 def open_recording(
     path: Path,
     settings: Settings,
+    options: FileOptions | None = None,
     services: str | None = None,
     slices: int | None = None,
-    options: FileOptions | None = None,
 ) -> Recording:
     """Read WS-DREAM or a file of calls. `services` is COUNT or FIRST:END."""
     if not (span := re.fullmatch(r"(?:(\d*):)?(\d*)", services or "")):
         raise SettingsError(f"--services takes COUNT or FIRST:END, such as 500:900, not {services}")
     part = slice(*(int(bound) if bound else None for bound in span.groups()))
-    objective = settings.objectives.response_time or 1.0
+    objective = objective_of(settings)
     if wsdream.is_wsdream(path):
         return from_wsdream(wsdream.load(path), objective, part, slices)
     with read_calls(path, settings.inputs, options) as batches:
@@ -46,17 +46,21 @@ def open_recording(
     return from_log(log, objective, part, slices, rejected)
 
 
-def check_objective(recording: Recording, settings: Settings) -> None:
-    """Refuse a log on which the monitor would mean something else by a good call than the judge."""
-    objectives = settings.objectives
-    if objectives.groups or objectives.services or objectives.throughput:
-        raise SettingsError("every method is judged by one objective: give only --objective")
-    if recording.is_matrix or objectives.response_time:
-        return
-    calls = np.concatenate([recording.read(index) for index in range(recording.slices)])
-    slow = calls["response_time"][calls["ok"]] > recording.objective
-    if slow.sum() > 0.8 * len(slow):
-        raise SettingsError("over 80% of these calls take over 1 s; give --objective SECONDS")
+def open_judged(
+    path: Path,
+    settings: Settings,
+    options: FileOptions | None = None,
+    services: str | None = None,
+    slices: int | None = None,
+) -> Recording:
+    """Like `open_recording`, but refuse a log for which the monitor would learn an objective."""
+    recording = open_recording(path, settings, options, services, slices)
+    if not recording.is_matrix and not settings.objectives.response_time:
+        calls = np.concatenate([recording.read(index) for index in range(recording.slices)])
+        slow = calls["response_time"][calls["ok"]] > recording.objective
+        if slow.sum() > 0.8 * len(slow):
+            raise SettingsError("over 80% of these calls take over 1 s; give --objective SECONDS")
+    return recording
 
 
 @contextmanager

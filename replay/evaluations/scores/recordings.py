@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.errors import InputError, SettingsError, TooLargeError
+from monitor.settings import Settings
 from replay.datasets.wsdream import EVERYTHING, SLICE_SECONDS, Dataset
 
 CALLS = np.dtype(
@@ -119,6 +120,14 @@ class Recording:
     def calls(self, table: pa.Table | pa.RecordBatch) -> np.ndarray:
         """Read calls back from the monitor's columns."""
         return _pack_table(table, self.users, self.services)
+
+
+def objective_of(settings: Settings) -> float:
+    """The one objective by which every method is judged."""
+    objectives = settings.objectives
+    if objectives.groups or objectives.services or objectives.throughput:
+        raise SettingsError("every method is judged by one objective: set only its response_time")
+    return objectives.response_time or 1.0
 
 
 def positions(values: pa.Array | pa.ChunkedArray, names: pa.Array) -> np.ndarray:

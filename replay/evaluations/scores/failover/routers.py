@@ -1,5 +1,6 @@
 """Routers in a closed loop: trustmon's `choose`, and the peers with their own ways to explore."""
 
+import random
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
@@ -7,9 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from monitor import TrustMonitor
+from monitor.client.chooser import follow
 from monitor.settings import Settings
 from monitor.views.choose import choose
-from replay.evaluations.scores.failover.world import PROVIDERS, World
+from replay.evaluations.scores.failover.world import FAULTS, PROVIDERS, World
 from replay.evaluations.scores.models import Model, Trial
 from replay.evaluations.scores.peers import grid
 from replay.evaluations.scores.peers.averages import Ewma, SuccessRatio
@@ -28,40 +30,41 @@ class Router(Protocol):
 
 
 class Chooser:
-    """A client of trustmon: it reports in batches, caches `choose`, and rolls its own dice."""
+    """trustmon's client, without the network: it reports in batches and caches `choose`."""
 
     def __init__(self, world: World, settings: Settings) -> None:
-        self._world, self._monitor = world, TrustMonitor(settings)
-        self._random = np.random.default_rng([world.seed, 10])
+        self._recording, self._monitor = world.recording, TrustMonitor(settings)
+        self._dice = random.Random(world.seed)
         self._refresh = max(1, round(CACHE_SECONDS / world.gap))
         self._unreported: list[np.ndarray] = []
-        self._shares = np.zeros(world.services.shape)
+        self._advice: list[dict[str, Any]] = []
+        users, services = (
+            names.to_pylist() for names in (world.recording.users, world.recording.services)
+        )
+        self._askers = [
+            (list(FAULTS)[pool], user) for pool, user in zip(world.pools, users, strict=True)
+        ]
+        self._candidates = np.array(services)[world.services].tolist()
 
     def pick(self, step: int) -> np.ndarray:
         if step % self._refresh == 0:
-            self._ask()
-        dice = self._random.random((len(self._shares), 1))
-        return (dice > self._shares.cumsum(axis=1)[:, :-1]).sum(axis=1)
+            if self._unreported:
+                self._monitor.observe(self._recording.table(np.concatenate(self._unreported)))
+                self._unreported.clear()
+            self._advice = [self._ask(*asker) for asker in self._askers]
+        asked = zip(self._advice, self._candidates, strict=True)
+        return np.array([own.index(follow(advice, own, self._dice)[0]) for advice, own in asked])
 
     def observe(self, step: int, calls: np.ndarray) -> None:
         self._unreported.append(calls)
 
-    def _ask(self) -> None:
-        recording = self._world.recording
-        if self._unreported:
-            self._monitor.observe(recording.table(np.concatenate(self._unreported)))
-            self._unreported.clear()
-        names, groups = recording.services.to_pylist(), recording.groups
-        assert groups is not None
-        for user, services in zip(self._world.users, self._world.services, strict=True):
-            who, group = recording.users[user].as_py(), groups[services[0]].as_py()
-            choice = choose([self._monitor], group, who)
-            shares = {probe.service: probe.share for probe in choice.explore}
-            named = {*shares, *(candidate.service for candidate in choice.services)}
-            unknown = [names[service] for service in services if names[service] not in named]
-            first = unknown[0] if unknown else choice.services[0].service
-            shares[first] = 1 - sum(shares.values())
-            self._shares[user] = [shares.get(names[service], 0) for service in services]
+    def _ask(self, group: str, user: str) -> dict[str, Any]:
+        choice = choose([self._monitor], group, user)
+        return {
+            "services": [candidate.service for candidate in choice.services],
+            "explore": {probe.service: probe.share for probe in choice.explore},
+            "all_bad": choice.all_bad,
+        }
 
 
 class Greedy:

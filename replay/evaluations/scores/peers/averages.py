@@ -39,7 +39,7 @@ class Average:
     """The average of a quantity over a pair's calls, a service's calls, or both.
 
     `own` and `pooled` are half-lives in slices, and None leaves that level out. Each level falls
-    back on the one above it, worth `strength` calls: pair, service, then all calls.
+    back on the next: pair, service, all calls. For the first, that is worth `strength` calls.
     """
 
     def __init__(
@@ -74,7 +74,8 @@ class Average:
     def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:
         estimate = np.full(self._services, self._sum / max(self._count, 1))
         if self._pooled:
-            estimate = self._pooled.read(np.arange(self._services), estimate, self._strength)
+            strength = min(self._strength, 0.3) if self._own else self._strength
+            estimate = self._pooled.read(np.arange(self._services), estimate, strength)
         estimate = estimate.take(services)
         if self._own:
             estimate = self._own.read(users * self._services + services, estimate, self._strength)
