@@ -13,7 +13,7 @@ import typer
 
 from monitor.cli.options import Config, Kafka, Topic
 from monitor.cli.reading import Columns, Format, TimeFormat, User, file_options
-from monitor.errors import SettingsError
+from monitor.errors import SettingsError, TooLargeError
 from monitor.inputs.file_options import LINE_FORMATS
 from monitor.inputs.remote import DEFAULT_URL, Remote
 
@@ -97,7 +97,12 @@ def _to_server(remote: Remote) -> Iterator["Send"]:
     from monitor.inputs.records import ARROW, encode_arrow
 
     def send(calls: Any) -> int:
-        receipt = remote.report(encode_arrow(calls), ARROW)
+        try:
+            receipt = remote.report(encode_arrow(calls), ARROW)
+        except TooLargeError:
+            if not (half := len(calls) // 2):
+                raise
+            return send(calls[:half]) + send(calls[half:])
         # A token that may not speak for this user would otherwise use up the whole log.
         if receipt["rejected"] == len(calls):
             fault = receipt["rejections"][0]

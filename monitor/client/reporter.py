@@ -9,7 +9,7 @@ from itertools import count, islice
 from typing import Any
 
 from monitor.client.background import LOG, Background
-from monitor.errors import SettingsError
+from monitor.errors import SettingsError, TooLargeError
 from monitor.inputs.remote import Remote
 
 _BATCH = 2000
@@ -88,7 +88,7 @@ class Reporter:
         while lines := list(islice(queue.copy(), _BATCH)):
             try:
                 receipt = self._remote.report("\n".join(lines).encode(), "application/x-ndjson")
-            except SettingsError:  # the same request would be refused again
+            except (SettingsError, TooLargeError):  # the same request would be refused again
                 self._settle(queue, dropped=len(lines))
                 raise
             if receipt["rejections"] and not self.counts["rejected"]:

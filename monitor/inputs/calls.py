@@ -9,8 +9,12 @@ DEFAULT_USER = "default"
 UNGROUPED = "ungrouped"
 MAX_NAME_BYTES = 512
 MAX_CONTEXT_KEYS = 32
+CONTEXT_PREFIX = "context."
+"""A column or a key named `context.KEY` holds one key of the context."""
 MAX_ROWS = 1_000_000
 """The most calls in one request or record."""
+MAX_OBJECTS = 4 * MAX_ROWS
+"""The most objects that one may parse into. They are counted first, as each takes memory."""
 
 CALL = pa.schema(
     [

@@ -1,6 +1,6 @@
 """From any kind of table to typed columns, so that a wrong value costs only its own row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from math import inf, isfinite, nan
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.errors import InputError
+from monitor.inputs.calls import CONTEXT_PREFIX
 from monitor.inputs.units import PER_SECOND
 
 Column: TypeAlias = pa.Array | list[Any]
@@ -33,9 +34,11 @@ def as_columns(data: Any, wanted: Callable[[str], bool]) -> tuple[dict[str, Colu
         pairs = zip(data.schema.names, data.columns, strict=True)
         return {name: _column(values) for name, values in pairs if wanted(name)}, len(data)
     if isinstance(data, list | tuple) and set(map(type, data)) <= {dict}:
-        # Rows nest their context. As columns, its keys could outnumber the rows.
-        names = [name for name in map(str, set().union(*data)) if wanted(name) and "." not in name]
-        return {name: [row.get(name) for row in data] for name in names}, len(data)
+        names = list(filter(wanted, map(str, set().union(*data))))
+        columns = {name: [row.get(name) for row in data] for name in names if "." not in name}
+        if len(columns) < len(names):
+            columns["context"] = list(map(nested_context, data))
+        return columns, len(data)
     if not hasattr(data, "items"):
         if hasattr(data, "__arrow_c_stream__"):
             return as_columns(pa.table(data), wanted)
@@ -50,6 +53,21 @@ def as_columns(data: Any, wanted: Callable[[str], bool]) -> tuple[dict[str, Colu
         for name, values in given.items()
         if wanted(name)
     }, rows
+
+
+def keyed_context(fields: Mapping[Any, Any]) -> dict[str, Any]:
+    """Pick out the fields named `context.KEY`, by their keys."""
+    return {
+        name.removeprefix(CONTEXT_PREFIX): value
+        for name, value in fields.items()
+        if str(name).startswith(CONTEXT_PREFIX)
+    }
+
+
+def nested_context(row: dict[Any, Any]) -> Any:
+    """Gather a row's whole context. As columns, the keys of all rows could outnumber the rows."""
+    own = row.get("context")
+    return (own or {}) | keyed_context(row) if isinstance(own, dict | None) else own
 
 
 def _is_scalar(value: Any) -> bool:

@@ -8,10 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.inputs.calls import CALL, MAX_CONTEXT_KEYS, MAX_NAME_BYTES
-from monitor.inputs.columns import Column, byte_lengths, text
-
-PREFIX = "context."
-"""A column named `context.KEY` holds one key of the context."""
+from monitor.inputs.columns import Column, byte_lengths, keyed_context, text
 
 _TYPE = CALL.field("context").type
 
@@ -19,7 +16,7 @@ _TYPE = CALL.field("context").type
 def contexts(columns: Mapping[str, Column]) -> tuple[pa.Array, np.ndarray]:
     """Merge `context` and the `context.KEY` columns, and mark the rows that are not valid."""
     whole = columns.get("context")
-    keyed = {name[len(PREFIX) :]: v for name, v in columns.items() if name.startswith(PREFIX)}
+    keyed = keyed_context(columns)
     if not keyed and isinstance(whole, pa.Array) and whole.type == _TYPE and _is_valid(whole):
         return whole, np.zeros(len(whole), bool)
     rows = len(next(iter(columns.values())))

@@ -10,15 +10,18 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from monitor.errors import InputError, TooLargeError
-from monitor.inputs.calls import MAX_ROWS, Batch, Rejection, concat_calls
+from monitor.errors import InputError
+from monitor.inputs.calls import MAX_OBJECTS, MAX_ROWS, Batch, Rejection, concat_calls
 from monitor.inputs.ipc import MAGIC, decode_arrow, encode_arrow
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.otlp.messages import JSON_KEY, from_json, from_protobuf
 from monitor.inputs.otlp.spans import span_rows
 from monitor.inputs.rows import (
     JSON_ERRORS,
+    JSON_OPENERS,
     Malformed,
+    bounded,
+    check_objects,
     decode_json,
     decode_json_lines,
     decode_strictly,
@@ -65,6 +68,7 @@ def decode_body(body: bytes, content_type: str, settings: InputsSettings, arriva
     """Read a body of one of `CONTENT_TYPES`. JSON is one call, a list, or `{"calls": [...]}`."""
     if content_type == ARROW:
         return _validate_arrow(body, settings, arrival)
+    check_objects(body, JSON_OPENERS)
     if content_type == JSON_LINES:
         lines = _lines(body)
         batch = validate_rows(decode_json_lines(lines), settings, arrival)
@@ -107,12 +111,14 @@ def listed_calls(value: Any) -> list[Any]:
     """Return the calls in a JSON value."""
     if isinstance(value, dict) and "service" not in value:
         value = value.get("calls", value.get("invocations", value))
-    return _bounded(value) if isinstance(value, list) else [value]
+    return bounded(value) if isinstance(value, list) else [value]
 
 
 def _single_calls(values: Sequence[Any]) -> list[dict[str, Any]] | None:
     """Read the commonest fetch, one call a record, with no Python step for each record."""
     with suppress(*JSON_ERRORS, TypeError, KeyError):
+        if max(map(len, values)) > MAX_OBJECTS:
+            return None
         rows = list(map(decode_strictly, values))
         if all([row["service"] for row in rows]):  # noqa: C419 (a list is quicker)
             return rows
@@ -148,6 +154,7 @@ def _record_rows(value: bytes, mapper: Mapper) -> list[Any]:
             if any(resource.scope_spans for resource in request.resource_spans or ()):
                 return span_rows(request, mapper)
     try:
+        check_objects(value, JSON_OPENERS)
         try:
             parsed = decode_strictly(value)
         except JSON_ERRORS:
@@ -192,10 +199,4 @@ def _locate(batches: list[Batch], counts: np.ndarray) -> Decoded:
 
 
 def _lines(text: bytes) -> list[bytes]:
-    return _bounded(text.rstrip().split(b"\n", MAX_ROWS))
-
-
-def _bounded(rows: list[Any]) -> list[Any]:
-    if len(rows) > MAX_ROWS:
-        raise TooLargeError(f"over {MAX_ROWS:,} calls at once: send them in parts")
-    return rows
+    return bounded(text.rstrip().split(b"\n", MAX_ROWS))

@@ -6,7 +6,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import urlsplit
 
-from monitor.errors import SettingsError, UnavailableError
+from monitor.errors import SettingsError, TooLargeError, UnavailableError
 
 DEFAULT_URL = "http://127.0.0.1:9480"
 TOKEN_VARIABLE = "TRUSTMON_TOKEN"
@@ -30,7 +30,8 @@ def base_url(url: str) -> str:
 class Remote:
     """Follows no redirect and uses no proxy, so the token goes only where it was meant to.
 
-    A request raises `UnavailableError` if trying again may help, and `SettingsError` if not.
+    A request raises `UnavailableError` if trying again may help, `TooLargeError` if a smaller
+    one may, and otherwise `SettingsError`.
     """
 
     def __init__(self, url: str, token: str | None = None, timeout: float = 60.0) -> None:
@@ -71,6 +72,8 @@ class Remote:
         problem = f"{self.url} answered {response.status} {answer.get('error', response.reason)}"
         if response.status in _RETRIED:
             raise UnavailableError(problem)
+        if response.status == 413:
+            raise TooLargeError(problem)
         advice = f"; give the token in {TOKEN_VARIABLE}" if response.status == 401 else ""
         raise SettingsError(problem + advice)
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from monitor.inputs.calls import Batch, Rejection
+from monitor.errors import TooLargeError
+from monitor.inputs.calls import MAX_OBJECTS, MAX_ROWS, Batch, Rejection
 from monitor.inputs.validation import validate
 from monitor.settings.inputs import InputsSettings
 
@@ -18,6 +19,7 @@ decode_strictly = _DECODER.decode
 """The quick way to read JSON. It raises one of `JSON_ERRORS`."""
 
 JSON_ERRORS = (ValueError, RecursionError)
+JSON_OPENERS = b"{["
 
 
 class Malformed(NamedTuple):
@@ -51,6 +53,21 @@ def with_places(batch: Batch, place: Callable[[int], str]) -> Batch:
     """Tell each rejection where a person finds its row."""
     placed = [Rejection(r.row, r.reason, r.message, place(r.row)) for r in batch.rejections]
     return replace(batch, rejections=placed)
+
+
+def bounded(rows: list[Any]) -> list[Any]:
+    """Refuse more rows than one request or record may hold."""
+    if len(rows) > MAX_ROWS:
+        raise TooLargeError(f"over {MAX_ROWS:,} calls at once: send them in parts")
+    return rows
+
+
+def check_objects(body: bytes, *openers: bytes) -> None:
+    """Refuse a body in which the bytes of any one set, each of which can open an object, abound."""
+    if len(body) > MAX_OBJECTS and any(
+        sum(map(body.count, each)) > MAX_OBJECTS for each in openers
+    ):
+        raise TooLargeError(f"over {MAX_OBJECTS:,} objects at once: send them in parts")
 
 
 def decode_json(text: bytes) -> Any:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from monitor.inputs import context
 from monitor.inputs.calls import (
     CALL,
+    CONTEXT_PREFIX,
     DEFAULT_USER,
     MAX_CONTEXT_KEYS,
     MAX_NAME_BYTES,
@@ -43,7 +44,7 @@ _MAX_SIZE = 1e15
 
 def is_field(name: str) -> bool:
     """Tell whether a column of this name is read. All others are ignored."""
-    return name in FIELDS or name.startswith(context.PREFIX)
+    return name in FIELDS or name.startswith(CONTEXT_PREFIX)
 
 
 def validate(

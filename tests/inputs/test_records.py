@@ -47,6 +47,12 @@ def test_what_strict_json_forbids_costs_one_call_of_a_list():
     assert reasons == ["missing_response_time", "bad_service", "malformed"]
 
 
+def test_a_call_s_context_may_be_flat():
+    text = call(**{"context.region": "eu", "context": {"k": 1}}) + b"\n" + call()
+    contexts = body(text, JSON_LINES).calls["context"].to_pylist()
+    assert contexts == [[("k", "1"), ("region", "eu")], None]
+
+
 def test_a_bad_line_is_rejected_with_its_number():
     batch = body(b"\n".join([call(), b"", b'{"service": ', b"[" * 100_000, call("b")]), JSON_LINES)
     assert batch.calls["service"].to_pylist() == ["a", "b"]
@@ -69,9 +75,10 @@ def test_encoded_calls_come_back_the_same(encode, kind):
     ("text", "kind"),
     [
         (b"{}\n" * (MAX_ROWS + 1), JSON_LINES),
+        (b"[%b{}]" % (b"{}," * 4 * MAX_ROWS), JSON),
         (encode_arrow(pa.record_batch({"service": pa.nulls(2**30)})), ARROW),
     ],
-    ids=["lines", "arrow"],
+    ids=["lines", "objects", "arrow"],
 )
 def test_too_many_rows_are_refused(text, kind):
     with pytest.raises(TooLargeError):

@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from monitor.errors import InputError
-from monitor.inputs.calls import Batch, Rejection
+from monitor.inputs.calls import CONTEXT_PREFIX, Batch, Rejection
 from monitor.inputs.columns import text
-from monitor.inputs.context import PREFIX
 from monitor.inputs.files.decimals import Decimals
 from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.files.headers import ignored, match_headers, table_columns
@@ -39,7 +38,7 @@ def read_csv(blocks: Iterator[bytes], reader: FieldReader) -> Iterator[Batch]:
         numeric = {
             name: _without_placeholders(column)
             for name, column in columns.items()
-            if name not in _TEXT and not name.startswith(PREFIX)
+            if name not in _TEXT and not name.startswith(CONTEXT_PREFIX)
         }
         batch = reader.validate(columns | decimals.read(numeric))
         rejections = [replace(r, row=line + int(lines[r.row])) for r in batch.rejections]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 
 from monitor.errors import InputError, SettingsError
-from monitor.inputs.context import PREFIX
+from monitor.inputs.calls import CONTEXT_PREFIX
 from monitor.inputs.units import SPELLINGS
 from monitor.inputs.validation import FIELDS, is_field
 
@@ -51,8 +51,12 @@ def match_headers(headers: Iterable[str], chosen: Mapping[str, str]) -> dict[str
                 if _key(wanted) == key:
                     exact.setdefault(name, []).append(header)
             continue
-        is_context = header.strip().lower().startswith(PREFIX)
-        name = PREFIX + header.strip()[len(PREFIX) :] if is_context else _BY_KEY.get(key, "")
+        is_context = header.strip().lower().startswith(CONTEXT_PREFIX)
+        name = (
+            CONTEXT_PREFIX + header.strip()[len(CONTEXT_PREFIX) :]
+            if is_context
+            else _BY_KEY.get(key, "")
+        )
         matches, name = (exact, name) if name else (similar, _SYNONYMS.get(key, ""))
         if name and name not in chosen and name not in replaced:
             matches.setdefault(name, []).append(header)

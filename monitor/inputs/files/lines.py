@@ -6,6 +6,7 @@ from typing import Any
 
 from monitor.errors import InputError
 from monitor.inputs.calls import Batch
+from monitor.inputs.columns import nested_context
 from monitor.inputs.file_options import FileFormat
 from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.files.headers import ignored, match_headers, require_fields
@@ -60,19 +61,29 @@ class LineReader:
         keys = sorted(set().union(*objects))
         chosen = self._reader.options.columns
         matches = match_headers(keys, chosen)
-        columns = {}
-        for name, (key, *others) in matches.items():
-            values = [row.get(key) for row in objects]
-            for other in others[:8]:
-                pairs = zip(values, objects, strict=True)
-                values = [row.get(other) if value is None else value for value, row in pairs]
-            if "." not in name or name in chosen:
-                columns[name] = values
+        columns = {
+            name: _first_given(objects, spellings)
+            for name, spellings in matches.items()
+            if "." not in name or name in chosen
+        }
+        if len(columns) < len(matches):
+            columns["context"] = list(map(nested_context, objects))
         batch = self._reader.validate({"service": [None] * len(rows)} | columns)
         batch = explain_malformed(batch, rows)
         if self._checks_keys and keys:
             self._checks_keys = False
             if chosen or any(r.reason.startswith("missing") for r in batch.rejections):
                 require_fields(columns, keys, chosen)
-        unread = ignored(keys, [key for name in columns for key in matches[name]])
+        unread = ignored(keys, [key for spellings in matches.values() for key in spellings])
         return replace(batch, warnings=batch.warnings + unread)
+
+
+def _first_given(objects: list[dict[str, Any]], spellings: list[str]) -> list[Any]:
+    if len(spellings) == 1:
+        key = spellings[0]
+        return [row.get(key) for row in objects]
+    keys = set(spellings)
+    return [
+        next((value for key, value in row.items() if key in keys and value is not None), None)
+        for row in objects
+    ]

@@ -10,8 +10,11 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from monitor.errors import InputError
+from monitor.inputs.rows import JSON_OPENERS, check_objects
 
 JSON_KEY = "resourceSpans"
+_REPEATED_FIELDS = 1, 2, 3, 4, 9, 11, 13
+_TAGS = [bytes([number << 3 | 2, number << 3 | 0x82]) for number in _REPEATED_FIELDS]
 
 
 class _Message(msgspec.Struct, rename="camel", gc=False):
@@ -79,6 +82,7 @@ _DECODER = msgspec.json.Decoder(_Request, strict=False)  # 64-bit integers come 
 
 def from_protobuf(body: bytes) -> Request:
     """Parse the binary encoding."""
+    check_objects(body, *_TAGS)
     try:
         return ExportTraceServiceRequest.FromString(body)
     except DecodeError:
@@ -87,6 +91,8 @@ def from_protobuf(body: bytes) -> Request:
 
 def from_json(body: bytes | dict[str, Any]) -> Request:
     """Parse the JSON encoding, from its text or from its decoded value."""
+    if not isinstance(body, dict):
+        check_objects(body, JSON_OPENERS)
     try:
         if isinstance(body, dict):
             return msgspec.convert(body, _Request, strict=False)

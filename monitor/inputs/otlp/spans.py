@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from monitor.inputs import grpc
 from monitor.inputs.mapping import Mapper, without_secrets
 from monitor.inputs.otlp.messages import Request
-from monitor.inputs.rows import Malformed
+from monitor.inputs.rows import Malformed, bounded
 
 _CLIENT = (3, "SPAN_KIND_CLIENT", "3")
 _ERROR = (2, "STATUS_CODE_ERROR", "2")
@@ -56,7 +56,7 @@ def span_rows(request: Request, mapper: Mapper) -> list[Any]:
                     row = _call(span, _attributes(span, wanted), user, shared, mapper)
                     if row is not None:
                         rows.append(row)
-    return rows
+    return bounded(rows)
 
 
 def _call(

@@ -207,7 +207,7 @@ def test_calls_come_in_time_order_and_ties_keep_theirs(read, monkeypatch, ordere
     times = np.random.default_rng(0).integers(1, 50, 1000)
     times = np.sort(times) if ordered else times
     rows = [{"service": str(i), "time": int(t), "response_time": 1} for i, t in enumerate(times)]
-    rows[-1]["context"] = {"k": "v"}
+    rows[-1]["context.k"] = "v"
     calls = read("\n".join(map(json.dumps, rows)))
     assert [int(call["service"]) for call in calls] == np.argsort(times, kind="stable").tolist()
     assert [call["context"] for call in calls if "context" in call] == [[("k", "v")]]

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from monitor.errors import InputError
+from monitor.errors import InputError, TooLargeError
 from monitor.inputs.records import JSON
 from monitor.serve.otlp import PROTOBUF, decode_traces
 from monitor.settings.inputs import InputsSettings
@@ -138,6 +138,12 @@ def test_rules_read_older_names_and_never_see_a_url_s_secrets():
 def test_what_is_no_export_is_refused(body, kind):
     with pytest.raises(InputError, match="OTLP"):
         decode_traces(body, kind, InputsSettings(), 2e9)
+
+
+@pytest.mark.parametrize(("unit", "kind"), [(b"\n\0", PROTOBUF), (b"{},", JSON)])
+def test_millions_of_empty_messages_are_refused_before_they_take_memory(unit, kind):
+    with pytest.raises(TooLargeError):
+        decode_traces(unit * 5_000_000, kind, InputsSettings(), 2e9)
 
 
 @pytest.mark.parametrize("seed", range(4))
