@@ -49,7 +49,7 @@ def write_log(path, **fleet):
 
 def test_prediction_runs_every_peer_and_gives_a_spread_and_a_plot(dataset, tmp_path):
     report = evaluate("prediction", dataset, "--plots", tmp_path, seeds=2)
-    peers = {"ewma", "log-ewma", "median", "linkerd", "erpc", "litellm", "river"}
+    peers = {"ewma", "shrunk-ewma", "log-ewma", "median", "linkerd", "erpc", "litellm", "river"}
     assert means(report, "mae").keys() == {"trustmon", *peers}
     assert all(row["mae"]["sd"] > 0 for row in report["methods"])
     assert (tmp_path / "prediction-mae-0.1.png").exists()

@@ -13,7 +13,7 @@ from replay.evaluations.scores.peers.windows import Erpc, LiteLlm, Median
 
 HALF_LIVES = (0.25, 1, 2, 4, 8, 16, inf)
 STRENGTHS = (0.1, 0.3, 1, 3, 10)
-POOLED = (1, 8, inf)
+POOLED = (1, 6, inf)
 COUNTS = (1, 3, 5, 10, 30, 200)
 SCOPES = (True, False)
 
@@ -36,6 +36,7 @@ def peers(target: Target) -> list[Method]:
     }
     averages = {
         "ewma": grid(Ewma, own=(*HALF_LIVES, None), pooled=POOLED),
+        "shrunk-ewma": grid(Ewma, own=(1, 4, 16, inf), pooled=(1, 4), strength=(0.3, 1, 3)),
         "log-ewma": grid(LogEwma, own=(*HALF_LIVES, None), pooled=POOLED, strength=(0, 0.3, 2)),
     }
     routers = {
