@@ -8,6 +8,7 @@ from aiohttp import web
 from monitor.runtime.backend import Backend
 from monitor.runtime.slow_lane import SlowLane
 from monitor.serve.access import add_safety_headers, guard_access
+from monitor.serve.bodies import HANDLER_ARGUMENTS
 from monitor.serve.metrics.scrape import Scraper
 from monitor.serve.page import routes as page_routes
 from monitor.serve.queries import query_routes
@@ -30,7 +31,9 @@ def build_app(backend: Backend, settings: Settings) -> web.Application:
         await asyncio.wait([scoring])
         await backend.stop()
 
-    app = web.Application(middlewares=[explain_errors, guard_access(settings.serve)])
+    app = web.Application(
+        middlewares=[explain_errors, guard_access(settings.serve)], handler_args=HANDLER_ARGUMENTS
+    )
     app.cleanup_ctx.append(run_in_background)
     app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
     app.add_routes(report_routes(backend, settings))

@@ -52,7 +52,7 @@ def report_routes(backend: Backend, settings: Settings) -> web.RouteTableDef:
         _require_type(request, [records.JSON])
         if REPORTER in request:
             raise web.HTTPForbidden(text="a token that is tied to users cannot retire a service")
-        async with intake.body(request) as body:
+        async with intake.bodies.read(request) as body:
             try:
                 service = msgspec.json.decode(body, type=Retirement).service
             except ValueError as error:

@@ -7,11 +7,13 @@ import socket
 
 import uvloop
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from monitor.errors import SettingsError
 from monitor.runtime.backend import Backend
 from monitor.serve.app import build_app
 from monitor.settings import Settings
+from monitor.trust_monitor import TrustMonitor
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,7 @@ def run(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then answer the requests under way and return."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
+    logging.getLogger("aiohttp.server").addFilter(_hide_malformed_requests)
     uvloop.run(_serve(settings))
 
 
@@ -29,6 +32,7 @@ async def _serve(settings: Settings) -> None:
     with _bind(settings) as listener:
         await runner.setup()
         try:
+            await asyncio.to_thread(_load_kernels, settings)
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stopped.set)
             site = web.SockSite(runner, listener)
@@ -49,6 +53,22 @@ def _backend(settings: Settings) -> Backend:
     from monitor.state.sqlite import SqliteStore
 
     return EmbeddedBackend(SqliteStore(settings.serve.state), settings)
+
+
+def _load_kernels(settings: Settings) -> None:
+    """Spare the first requests the wait for numba, which is long after an installation."""
+    log.info("Starting; the first time, compiling the models takes about half a minute")
+    monitor = TrustMonitor(settings)
+    monitor.observe({"service": ["any"], "response_time": [0.1]})
+    monitor.services(user="any")
+
+
+def _hide_malformed_requests(record: logging.LogRecord) -> bool:
+    """Log them in one line, since aiohttp's traceback quotes the header, which may be a token."""
+    if record.exc_info and isinstance(error := record.exc_info[1], HttpProcessingError):
+        log.warning("Refused a request that is not valid HTTP (%s)", type(error).__name__)
+        return False
+    return True
 
 
 def _bind(settings: Settings) -> socket.socket:

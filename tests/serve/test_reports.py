@@ -7,7 +7,7 @@ import pytest
 from google.rpc.status_pb2 import Status
 
 from monitor.inputs.records import ARROW, encode_arrow, encode_json_lines
-from monitor.serve import intake
+from monitor.serve import bodies
 from tests.servers import wait_until
 from tests.state.traffic import batch
 
@@ -66,12 +66,22 @@ async def test_milliseconds_in_place_of_seconds_are_pointed_out(empty):
 
 @pytest.mark.parametrize(
     ("body", "headers"),
-    [(b"{", {"Content-Type": "application/json"}), (b"not gzip", GZIPPED)],
+    [
+        (b"{", {"Content-Type": "application/json"}),
+        (b"not gzip", GZIPPED),
+        (gzip.compress(LINE * 9, mtime=0)[:-4], GZIPPED),
+    ],
+    ids=["json", "not gzip", "truncated gzip"],
 )
 async def test_an_unreadable_body_is_a_400(empty, body, headers):
     response = await empty.post("/v1/invocations", data=body, headers=headers)
     assert response.status == 400
     assert (await response.json())["error"]
+
+
+async def test_an_unknown_compression_is_named_as_such(empty):
+    headers = LINES | {"Content-Encoding": "zstd"}
+    assert (await empty.post("/v1/invocations", data=LINE, headers=headers)).status == 415
 
 
 async def test_the_limit_is_on_the_body_after_decompression(small):
@@ -120,7 +130,7 @@ async def test_a_sender_that_stalls_is_timed_out(empty, monkeypatch):
         yield LINE
         await asyncio.Event().wait()
 
-    monkeypatch.setattr(intake, "BODY_SECONDS", 0.1)
+    monkeypatch.setattr(bodies, "BODY_SECONDS", 0.1)
     assert (await empty.post("/v1/invocations", data=stalled(), headers=LINES)).status == 408
     assert (await status(empty))["accepted"] == 0
 

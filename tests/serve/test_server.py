@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import resource
 import signal
 import threading
@@ -34,11 +35,13 @@ def counts(server):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
-def test_a_restart_finds_the_state_in_the_default_folder(server, how):
+def test_a_stop_is_clean_and_a_restart_finds_the_state_in_the_default_folder(server, how):
     report(server, [{"service": "a"}, {"service": "b", "ok": False}, {}])
     before = server.get("/v1/services")
+    too_long = {"Authorization": "Bearer " + "secret" * 2000}
+    assert requests.get(f"{server.url}/v1/status", headers=too_long, timeout=60).status_code == 400
     assert server.stop(how) == 0
-    assert "Traceback" not in server.log.read_text()
+    assert not re.search("Traceback|secret", server.log.read_text())
     assert (server.directory / ".trustmon" / "state.db").exists()
     assert server.start().get("/v1/services") == before
     assert server.get("/v1/status")["rejected"] == 1

@@ -1,4 +1,5 @@
 from contextlib import closing
+from uuid import uuid4
 
 import pytest
 
@@ -12,12 +13,12 @@ from tests.state.traffic import START, batch, knowledge
 SETTINGS = Settings()
 
 
-def journal_in(folder, commits=0, seed=0):
+def journal_in(folder, commits=0):
     journal = Journal(SqliteStore(folder), SETTINGS)
     journal.recover()
     for i in range(commits):
-        journal.monitor.learn(batch(100, seed + i, start=START + 10 * i))
-        journal.commit({"offset": i})
+        journal.monitor.learn(calls := batch(100, i, start=START + 10 * i))
+        journal.commit({"offset": i}, learned=[calls])
     return journal
 
 
@@ -36,6 +37,18 @@ def test_the_commands_copy_the_state_of_a_running_writer(trustmon, tmp_path):
     copy = journal_in(tmp_path / "copy")
     assert knowledge(copy.monitor) == knowledge(source.monitor)
     assert copy.header.position == {"offset": 2}
+
+
+def test_state_moves_to_a_cluster_and_back(trustmon, backup, redis, tmp_path):
+    cluster = ["--redis", redis.url, "--namespace", uuid4().hex]
+    for arguments in [
+        ("import", backup, *cluster),
+        ("export", tmp_path / "second", *cluster),
+        ("import", tmp_path / "second", "--state", tmp_path / "back"),
+    ]:
+        assert trustmon("state", *arguments).stderr == ""
+    source, back = journal_in(tmp_path / "source"), journal_in(tmp_path / "back")
+    assert knowledge(back.monitor) == knowledge(source.monitor)
 
 
 def test_an_import_discards_state_only_when_told_to(backup, tmp_path):
