@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo install test test-slow lint dashboards stack-up stack-down
 
 demo: install
-	$(BIN)/trustmon demo $(if $(DATA),"$(DATA)")
+	@exec $(BIN)/trustmon demo $(if $(DATA),"$(DATA)")
 
 install: .venv/installed
 

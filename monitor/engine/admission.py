@@ -17,6 +17,8 @@ RUN_LENGTH = 4096
 # A name's claim to its row grows with its calls up to here, and halves with each idle day.
 ESTABLISHED_CALLS = 1000
 IDLE_HALF_LIFE = 86_400.0
+# A firing alert is worth this many idle days, not more, or dead services would fill the table.
+PINNED_DAYS = 14
 
 _DEFAULTS = {
     "time": np.nan,
@@ -138,7 +140,7 @@ class Admission:
         activity = table["activity"]
         idle = self.state.now - activity["last_seen"]
         claim = np.log2(np.clip(activity["calls"], 1, ESTABLISHED_CALLS)) - idle / IDLE_HALF_LIFE
-        return claim if name == "pairs" else np.where(table["pinned"], np.inf, claim)
+        return claim if name == "pairs" else claim + PINNED_DAYS * table["pinned"]
 
 
 def _numbers(source: pa.RecordBatch) -> dict[str, np.ndarray]:

@@ -39,4 +39,6 @@ CALL = record(
     # Its service's scores after the call.
     trust="f4",
     low="f4",
+    shifted="?",  # its trust has just dropped the old evidence for a change
+    pace="f4",  # scales the steps of learning: less for a service that is called often
 )

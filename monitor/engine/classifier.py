@@ -24,11 +24,19 @@ LARGEST_LOGIT = f32(8)
 USER_BIAS_STEP, SERVICE_BIAS_STEP, PAIR_STEP = f32(0.012), f32(0.16), f32(0.1)
 USER_FACTOR_STEP, SERVICE_FACTOR_STEP, BLEND_STEP = f32(0.03), f32(0.15), f32(0.003)
 PAIR_SHARE_STEP, FAST_STEP, SLOW_STEP, PRIOR_STEP = f32(0.12), f32(0.1), f32(0.03), f32(0.001)
+# A new service's bias, or one whose trust has shifted, takes this step over its calls since.
+FRESH_STEP = f32(3)
+# Users differ, so the typical user's logit would be too sure of a stranger.
+STRANGERS_SHARE = f32(0.8)
 # The state that the blend trains on is up to this many of the service's calls old.
 LAG_CALLS = 32
-# A run's length is the sum of its errors. Past the free length, each unit adds this to a step.
-FREE_RUN, RUN_STEP, LARGEST_STEP = f32(3.5), f32(1.0), f32(3)
-PAIR_FREE_RUN = f32(2.5)
+# A run's length is the sum of its squared errors. Each unit past the free length adds to a step.
+FREE_RUN, RUN_STEP, LARGEST_STEP = f32(3), f32(1.5), f32(3)
+PAIR_FREE_RUN = f32(2.2)
+# After a run, a pair keeps a larger step for a while, to take back what was only chance.
+UNSETTLED_STEP, UNSETTLED_CALLS = f32(0.7), 60
+# A residual leaks, so that what all of a service's pairs share ends up in its bias.
+PAIR_LEAK = f32(0.03)
 
 _ONE = f32(1)
 _TREND = record(error="f4", good="f4", failed_lately="f4", failed="f4")
@@ -42,10 +50,20 @@ class Classifier(Model):
         "users": {"classifier": _USER},
         "services": {
             "classifier": side_record(
-                now=_TREND, lagged=_TREND, lagged_bias="f4", run="f4", until_lag="i2", epoch="u2"
+                now=_TREND,
+                lagged=_TREND,
+                lagged_bias="f4",
+                settled="f4",
+                run="f4",
+                until_lag="i2",
+                epoch="u2",
             )
         },
-        "pairs": {"classifier": record(calls="u2", epoch="u2", good="f4", residual="f4", run="f4")},
+        "pairs": {
+            "classifier": record(
+                calls="u1", unsettled="u1", epoch="u2", good="f4", residual="f4", run="f4"
+            )
+        },
         "stream": {
             "classifier": record(blend=blend_record(14), typical_user=_USER, calls="f4", prior="f4")
         },
@@ -87,13 +105,13 @@ def _blended(
         youth,
     )
     correction, hidden = forward(blend, features)
-    return sigmoid(logit + correction), features, hidden
+    return sigmoid(clip(logit + correction, -LARGEST_LOGIT, LARGEST_LOGIT)), features, hidden
 
 
 @step
 def _hurry(side: Record, error: float, free: float) -> float:
     """Extend or restart the run, and return what it adds to the step."""
-    side.run = error + (side.run if side.run * error > 0 else f32(0))
+    side.run = error * abs(error) + (side.run if side.run * error > 0 else f32(0))
     return clip(RUN_STEP * (abs(side.run) - free), f32(0), LARGEST_STEP)
 
 
@@ -101,7 +119,7 @@ def _hurry(side: Record, error: float, free: float) -> float:
 def _forget(service: Record) -> None:
     """What was learned about another objective no longer applies. Pairs notice the new epoch."""
     service.epoch += 1
-    service.calls = service.bias = service.run = service.until_lag = 0
+    service.calls = service.settled = service.bias = service.run = service.until_lag = 0
     service.factors[:] = 0
 
 
@@ -109,8 +127,9 @@ def _forget(service: Record) -> None:
 def _learn_service(service: Record, call: Record, error: float) -> None:
     weight, trend = call.standing, service.now
     service.calls += _ONE
-    rate = SERVICE_BIAS_STEP + f32(2) / service.calls + _hurry(service, weight * error, FREE_RUN)
-    service.bias += weight * rate * error
+    service.settled = f32(1) if call.shifted else service.settled + _ONE
+    rate = SERVICE_BIAS_STEP * call.pace + FRESH_STEP / (service.settled + _ONE)
+    service.bias += weight * error * (rate + _hurry(service, weight * error, FREE_RUN))
     trend.error += weight * FAST_STEP * (error - trend.error)
     trend.good += (
         weight * max(SLOW_STEP, _ONE / service.calls) * (f32(2 * call.good - 1) - trend.good)
@@ -121,6 +140,17 @@ def _learn_service(service: Record, call: Record, error: float) -> None:
     if service.until_lag <= 0:
         service.until_lag = min(LAG_CALLS, service.calls / 2)
         service.lagged, service.lagged_bias = trend, service.bias
+
+
+@step
+def _learn_pair(pair: Record, call: Record, error: float) -> None:
+    pair.calls = min(pair.calls + 1, 255)
+    rate = max(PAIR_SHARE_STEP * call.pace, _ONE / f32(pair.calls))
+    pair.good += rate * (f32(2 * call.good - 1) - pair.good)
+    hurry = _hurry(pair, error, PAIR_FREE_RUN)
+    pair.unsettled = UNSETTLED_CALLS if hurry else max(pair.unsettled - 1, 0)
+    rate = hurry + UNSETTLED_STEP * (f32(pair.unsettled) / f32(UNSETTLED_CALLS)) ** 2
+    pair.residual += rate * error + PAIR_STEP * call.pace * (error - PAIR_LEAK * pair.residual)
 
 
 @kernel
@@ -155,6 +185,8 @@ def _pass(
         logit = score(user, service) + pair.residual
         youth = f32(10) / (service.calls + f32(10))
         chance, _, _ = _blended(stream.blend, call, logit, pair, service.now, youth)
+        if not users[call.user].calls:
+            chance = sigmoid(STRANGERS_SHARE * math.log(chance / (_ONE - chance)))
         call.expected_good = chance if service.calls else f32(0.5) + stream.prior
         if not (learning and (call.succeeded or call.failed)):
             continue
@@ -165,16 +197,26 @@ def _pass(
             chance, features, hidden = _blended(
                 stream.blend, call, lagged, pair, service.lagged, youth
             )
-            backward(stream.blend, features, hidden, BLEND_STEP * call.standing * (good - chance))
+            backward(
+                stream.blend,
+                features,
+                hidden,
+                BLEND_STEP * call.pace * call.standing * (good - chance),
+            )
         error = good - sigmoid(logit)
         place_user(users, call, stream.typical_user)
         user = users[call.user]
-        user.bias += USER_BIAS_STEP * error
-        descend(user, service, error, USER_FACTOR_STEP, SERVICE_FACTOR_STEP * call.standing)
+        user.bias += USER_BIAS_STEP * call.pace * error
+        pace = max(call.pace, youth)
+        descend(
+            user,
+            service,
+            error,
+            USER_FACTOR_STEP * pace,
+            SERVICE_FACTOR_STEP * pace * call.standing,
+        )
         _learn_service(service, call, error)
-        pair.calls = min(pair.calls + 1, 1000)
-        pair.good += max(PAIR_SHARE_STEP, _ONE / f32(pair.calls)) * (good + good - _ONE - pair.good)
-        pair.residual += (PAIR_STEP + _hurry(pair, error, PAIR_FREE_RUN)) * error
+        _learn_pair(pair, call, error)
         stream.calls += _ONE
         rate = max(PRIOR_STEP, _ONE / (stream.calls + f32(2)))
         stream.prior += rate * (good - f32(0.5) - stream.prior)

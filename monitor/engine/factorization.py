@@ -28,12 +28,14 @@ PAIR_FALL, PAIR_RISE = f32(0.9), f32(0.3)
 USER_BIAS_STEP, SERVICE_BIAS_STEP, PAIR_STEP = f32(0.0075), f32(0.054), f32(0.15)
 USER_FACTOR_STEP, SERVICE_FACTOR_STEP, BLEND_STEP = f32(0.02), f32(0.15), f32(0.002)
 USER_NOISE_STEP, SERVICE_NOISE_STEP, MEAN_STEP = f32(0.01), f32(0.05), f32(0.0001)
+# Errors that keep one sign mean that the service has moved, and raise its pace up to this.
+DRIFT_STEP, DRIFT_PACE = f32(0.1), f32(4)
 # Factor steps start this many times larger, and are half way down after this many calls.
 USER_EAGERNESS, USER_EAGER_CALLS = f32(5), f32(1000)
 SERVICE_EAGERNESS, SERVICE_EAGER_CALLS = f32(3), f32(50)
 
 _ONE = f32(1)
-_SIDE = side_record(noise="f4")
+_SIDE = side_record(noise="f4", drift="f4")
 _MEASURES = ("response_time", "throughput")
 
 
@@ -47,7 +49,15 @@ class Factorization(Model):
             _MEASURES, record(calls="f4", usual="f4", residual="f4", noise="f4")
         ),
         "stream": dict.fromkeys(
-            _MEASURES, record(blend=blend_record(11), typical_user=_SIDE, calls="f4", mean="f4", least="f4", most="f4")
+            _MEASURES,
+            record(
+                blend=blend_record(11),
+                typical_user=_SIDE,
+                calls="f4",
+                mean="f4",
+                least="f4",
+                most="f4",
+            ),
         ),
     }
 
@@ -74,11 +84,13 @@ def _bounded(difference: float) -> float:
 
 
 @step
-def _learn_factors(user: Record, service: Record, miss: float, standing: float) -> None:
+def _learn_factors(
+    user: Record, service: Record, miss: float, standing: float, pace: float
+) -> None:
     error = clip(miss, -LARGEST_ERROR, LARGEST_ERROR)
     user.bias += (USER_BIAS_STEP + _ONE / (user.calls + f32(10))) * error
     service.bias += standing * (
-        SERVICE_BIAS_STEP * error + clip(miss, -_ONE, _ONE) * f32(1.8) / service.calls
+        SERVICE_BIAS_STEP * pace * error + clip(miss, -_ONE, _ONE) * f32(1.8) / service.calls
     )
     user_youth = USER_EAGER_CALLS / (USER_EAGER_CALLS + user.calls)
     service_youth = SERVICE_EAGER_CALLS / (SERVICE_EAGER_CALLS + service.calls)
@@ -87,14 +99,14 @@ def _learn_factors(user: Record, service: Record, miss: float, standing: float) 
         service,
         error,
         USER_FACTOR_STEP * (_ONE + USER_EAGERNESS * user_youth),
-        SERVICE_FACTOR_STEP * (_ONE + SERVICE_EAGERNESS * service_youth) * standing,
+        SERVICE_FACTOR_STEP * (min(pace, _ONE) + SERVICE_EAGERNESS * service_youth) * standing,
     )
 
 
 @step
-def _learn_pair(pair: Record, value: float, miss: float) -> None:
+def _learn_pair(pair: Record, value: float, miss: float, pace: float) -> None:
     pair.calls += _ONE
-    rate = max(PAIR_STEP, _ONE / pair.calls)
+    rate = max(PAIR_STEP * max(pace, pair.noise * pair.noise), _ONE / pair.calls)
     # Until the third call there is no telling which one is the outlier.
     slack = _ONE if pair.calls > 2 else f32(1000)
     change = value - pair.usual
@@ -157,14 +169,16 @@ def _pass(
         service.calls += _ONE
         if service.calls == 1:
             service.bias = value - user.bias
-            _learn_pair(pair, value, f32(0))
+            _learn_pair(pair, value, f32(0), _ONE)
             continue
         error = value - forecast
         if is_due(stream.blend):
-            nudge = BLEND_STEP * call.standing * clip(error / EXACT_ENOUGH, -_ONE, _ONE)
+            nudge = BLEND_STEP * call.pace * call.standing * clip(error / EXACT_ENOUGH, -_ONE, _ONE)
             backward(stream.blend, features, hidden, nudge)
-        _learn_factors(user, service, value - base, call.standing)
-        _learn_pair(pair, value, value - base)
+        service.drift += DRIFT_STEP * call.standing * (clip(error, -_ONE, _ONE) - service.drift)
+        pace = max(call.pace, DRIFT_PACE * service.drift * service.drift)
+        _learn_factors(user, service, value - base, call.standing, pace)
+        _learn_pair(pair, value, value - base, pace)
         noise = min(abs(error), _ONE)
         user.noise += USER_NOISE_STEP * (noise - user.noise)
         service.noise += (

@@ -22,13 +22,16 @@ class History(Model):
         _learn(calls, self.state.services["history"])
 
     def of(self, services: np.ndarray) -> tuple[pa.Array, pa.Array]:
-        """For each of these rows, a list of trust values and a list of their intervals' starts."""
+        """For each of these rows, a list of trust values and a list of their times."""
         history = self.state.services["history"]
         points = history["points"][services]
         rows, numbers = np.nonzero(points)
         offsets = pa.array(np.searchsorted(rows, np.arange(len(services) + 1)), pa.int32())
         trust = (points[rows, numbers] - 1) / LEVELS
-        times = history["start"][services][rows] + history["spacing"][services][rows] * numbers
+        times = history["start"][services][rows] + history["spacing"][services][rows] * (
+            numbers + 1
+        )
+        times = np.minimum(times, self.state.services["activity"]["last_seen"][services][rows])
         return pa.ListArray.from_arrays(offsets, trust), pa.ListArray.from_arrays(offsets, times)
 
 

@@ -76,7 +76,8 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
     """The users and services that have met, with each user's own view, the lowest trust first."""
     state = engine.state
     pairs = state.pairs
-    met = pairs["opinion"]["dissenting"].copy() if dissenting else pairs["key"] != 0
+    apart = engine[Reputation].dissenting()
+    met = apart.copy() if dissenting else pairs["key"] != 0
     for field, table, name in (("service", state.services, service), ("user", state.users, user)):
         if name is not None:
             met &= pairs[field] == table.find(keys_of(pa.array([name])))[0]
@@ -88,7 +89,7 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
         **_forecasts(engine, state.users["key"][user_rows], state.services["key"][service_rows]),
         "shared_trust": engine[Trust].of(service_rows)[0],
         "reputation": engine[Reputation].of(user_rows),
-        "dissenting": pairs["opinion"]["dissenting"][rows],
+        "dissenting": apart[rows],
         "degraded": pairs["alerts"]["degraded"][rows],
         "refused": pairs["alerts"]["refused"][rows],
         **_fields(pairs["activity"], rows),

@@ -31,9 +31,11 @@ ERROR_SCALE = 0.15
 SCATTER_SCALE = 1.5
 # The squared distance from the consensus, in its variances, that is free and that costs everything.
 FREE_DISSENT, FULL_DISSENT = 1.0, 2.5
-OPINION_STEP = 0.7
-# It takes two reports in a row against a clear consensus to be shown as a dissenter.
-SHOWN_DISSENT = 0.75
+OPINION_STEP = 0.85
+# The reports in a row against a clear consensus that it takes to be shown as a dissenter.
+SHOWN_REPORTS = 4
+# A dissenter keeps this share of one vote a round.
+DISSENTERS_VOICE = 0.02
 FULL_STANDING, LEAST_STANDING = 0.1, 0.7
 FIRST_AGE, SENIOR_AGE = 600.0, 21_600.0
 LEAST_MERIT = 0.005
@@ -43,7 +45,9 @@ class Reputation(Model):
     """Sets each call's credibility."""
 
     fields = {
-        "users": {"reputation": record(since="f8", compared="f4", error="f4", offset="f4", scatter="f4")},
+        "users": {
+            "reputation": record(since="f8", compared="f4", error="f4", offset="f4", scatter="f4")
+        },
         "services": {
             "consensus": record(
                 votes="f8",
@@ -56,7 +60,7 @@ class Reputation(Model):
                 merit="f4",
             )
         },
-        "pairs": {"opinion": record(voted_at="f8", good="f4", dissent="f4", dissenting="?")},
+        "pairs": {"opinion": record(voted_at="f8", good="f4", dissent="f4", apart="u1")},
     }
 
     def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
@@ -68,6 +72,10 @@ class Reputation(Model):
     def of(self, users: np.ndarray) -> np.ndarray:
         """The reputation of these rows, from 0 to 1."""
         return _reputations(self.state.users["reputation"], users)
+
+    def dissenting(self) -> np.ndarray:
+        """For each row of the pairs, whether the user's latest reports stand against the rest."""
+        return self.state.pairs["opinion"]["apart"] == SHOWN_REPORTS
 
 
 @step
@@ -84,9 +92,9 @@ def _reputation(user: Record) -> float:
 
 @step
 def _dissent(pair: Record, service: Record) -> float:
-    """From 0 to nearly 1: how small a minority the user's latest reports put it in."""
+    """From 0 to 1: how small a minority the user's latest reports put it in."""
     apart = (pair.good - service.good) ** 2 / (service.good * (1 - service.good) + 0.01)
-    return clip((apart - FREE_DISSENT) / (FULL_DISSENT - FREE_DISSENT), 0.0, 0.98)
+    return clip((apart - FREE_DISSENT) / (FULL_DISSENT - FREE_DISSENT), 0.0, 1.0)
 
 
 @kernel
@@ -120,10 +128,11 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         proven = user.compared / (user.compared + PROBATION)
         merit = (LEAST_MERIT + agreement * agreement * proven) * seniority * seniority
         standing = 1 - crowd * (1 - min(merit / max(service.merit, 1e-12), 1.0))
-        # Only a user that stood apart then, and still does, is a dissenter: the crowd may have moved.
-        call.credibility = standing * (1 - crowd * min(pair.dissent, _dissent(pair, service)))
         since = service.votes - pair.voted_at
         turn = 1.0 if first else min(since / max(service.round, 1.0), 1.0)
+        # A dissenter stood apart then and still does: the crowd may have moved, or come round.
+        dissent = crowd * min(pair.dissent, _dissent(pair, service)) if pair.dissent else 0.0
+        call.credibility = standing * max(1 - dissent, DISSENTERS_VOICE * turn, 1e-6)
         call.standing = max(min(standing / FULL_STANDING, 1.0), LEAST_STANDING * turn)
         if not (call.succeeded or call.failed):
             continue
@@ -151,4 +160,4 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         service.scatter += rate * call.succeeded * (abs(lateness) - service.scatter)
         pair.good += OPINION_STEP * (call.good - pair.good)
         pair.voted_at, pair.dissent = service.votes, _dissent(pair, service)
-        pair.dissenting = service.votes > vote and abs(pair.good - service.good) > SHOWN_DISSENT
+        pair.apart = min(pair.apart + 1, SHOWN_REPORTS) if pair.dissent > 0.5 else 0

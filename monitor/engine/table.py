@@ -1,10 +1,11 @@
 """Rows of state, with the tracking of changes and the serialization that models are spared."""
 
 import io
+from functools import cached_property
 
 import msgspec
 import numpy as np
-from numpy.lib.recfunctions import require_fields
+from numpy.lib.recfunctions import assign_fields_by_name
 
 from monitor.engine.kernel import record
 
@@ -14,8 +15,9 @@ class Dump(msgspec.Struct):
 
     size: int
     numbers: bytes
+    layout: bytes
+    """An empty `.npy` file. It names the rows' fields, so that a later release can add to them."""
     rows: bytes
-    """A `.npy` file, so that the fields are named and a later release can add to them."""
     texts: dict[str, list[str | None]]
 
 
@@ -62,16 +64,18 @@ class Table:
         if not len(numbers):
             return None
         self.changed[numbers] = False
-        file = io.BytesIO()
-        np.save(file, self.rows.take(numbers), allow_pickle=False)
+        rows = self._opaque_rows().take(numbers).tobytes()
         texts = {name: column[numbers].tolist() for name, column in self.texts.items()}
-        return Dump(self.size, numbers.astype("<u4").tobytes(), file.getvalue(), texts)
+        return Dump(self.size, numbers.astype("<u4").tobytes(), self._layout, rows, texts)
 
     def load(self, dump: Dump) -> None:
         """Overwrite the dumped rows. A field that the dump lacks starts at zero."""
-        rows = np.load(io.BytesIO(dump.rows), allow_pickle=False)
-        if rows.dtype != self.rows.dtype:
-            rows = require_fields(rows, self.rows.dtype)
+        if dump.layout == self._layout:
+            rows = np.frombuffer(dump.rows, self.rows.dtype)
+        else:
+            stored = np.frombuffer(dump.rows, np.load(io.BytesIO(dump.layout)).dtype)
+            rows = np.zeros(len(stored), self.rows.dtype)
+            assign_fields_by_name(rows, stored)  # type: ignore[arg-type]
         self.reserve(dump.size)
         self.size = dump.size
         self._write(np.frombuffer(dump.numbers, "<u4"), rows, dump.texts)
@@ -81,9 +85,15 @@ class Table:
         for name, values in texts.items():
             self.texts[name][numbers] = values
 
-    @property
+    @cached_property
+    def _layout(self) -> bytes:
+        file = io.BytesIO()
+        np.save(file, self.rows[:0])
+        return file.getvalue()
+
+    @cached_property
     def _opaque(self) -> np.dtype:
-        # NumPy copies a record field by field, and plain bytes many times faster.
+        # NumPy copies a record field by field, which is slow and leaves stray bytes in its padding.
         return np.dtype((np.void, self.rows.itemsize))
 
     def _opaque_rows(self) -> np.ndarray:

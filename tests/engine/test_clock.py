@@ -1,0 +1,68 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from monitor import TrustMonitor
+from monitor.inputs.calls import Batch
+from monitor.inputs.validation import validate
+from tests.engine.streams import START, row, traffic, trust
+
+YEAR = 365 * 86_400
+
+
+def test_a_future_time_is_held_at_its_arrival():
+    monitor = TrustMonitor(clock=lambda: START)
+    monitor.observe({"service": ["a"], "time": START + YEAR, "response_time": 0.1})
+    assert monitor.totals().time == START
+
+
+def test_a_late_call_counts_as_happening_now():
+    monitor = TrustMonitor()
+    monitor.observe(traffic(500))
+    now = monitor.totals().time
+    monitor.observe(traffic(200, good=0, start=START - 86_400))
+    assert (monitor.totals().time, monitor.totals().late) == (now, 200)
+    assert trust(monitor) < 0.1
+
+
+@pytest.mark.parametrize("error", [YEAR, -YEAR])
+def test_one_wrong_clock_ages_no_evidence_and_silences_no_alert(error):
+    calls = traffic(8000)
+    calls["ok"][6000:] = calls["service"][6000:] != "s0"
+    calls["user"][0] = "u0"
+    right, wrong = TrustMonitor(), TrustMonitor()
+    right.observe(calls)
+    wrong.observe(calls | {"time": calls["time"] + error * (calls["user"] == "u3")})
+    assert wrong.totals().time == pytest.approx(right.totals().time, abs=1)
+    assert wrong.services()["low"].to_pylist() == pytest.approx(
+        right.services()["low"].to_pylist(), abs=0.001
+    )
+    assert row(wrong.alerts(), kind="TrustDrop")["subject"] == "s0"
+
+
+@pytest.mark.parametrize("users", [1, 3])
+def test_a_sparse_stream_is_followed(users):
+    monitor = TrustMonitor()
+    calls = traffic(200, users=users, rate=1 / 3600)
+    monitor.observe(calls)
+    assert monitor.totals().time >= calls["time"][-5]
+
+
+def test_a_real_pause_is_followed_and_widens_the_intervals():
+    monitor = TrustMonitor()
+    monitor.observe(traffic(2000))
+    before = row(monitor.services(), service="s4")
+    monitor.observe(traffic(20, services=1, start=START + 86_400))
+    after = row(monitor.services(), service="s4")
+    assert before["low"] > 0.95 and after["low"] < 0.1
+    assert after["trust"] == before["trust"]
+
+
+def test_a_partition_that_runs_ahead_stops_at_the_horizon():
+    monitor = TrustMonitor()
+    monitor.observe(traffic(500))
+    ahead = validate(
+        traffic(500, start=START + 86_400), monitor.settings.inputs, START + YEAR
+    ).calls
+    monitor.learn(Batch(ahead.append_column("horizon", pa.array(np.full(500, START + 60)))))
+    assert monitor.totals().time == START + 60

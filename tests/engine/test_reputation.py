@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from monitor import TrustMonitor
+from tests.engine.streams import START, personal, row, traffic, trust
+
+HOUR = {"count": 18_000, "rate": 5, "services": 20, "users": 20}
+
+
+def reputation(monitor, user):
+    return row(monitor.users(), user=user)["reputation"]
+
+
+def second_hour(**changes):
+    return traffic(**HOUR | {"start": START + 3600, "seed": 1} | changes)
+
+
+@pytest.fixture
+def monitor():
+    monitor = TrustMonitor()
+    monitor.observe(traffic(**HOUR))
+    return monitor
+
+
+def test_a_lone_user_stays_neutral_and_is_believed():
+    monitor = TrustMonitor()
+    monitor.observe(traffic(3000, users=1, good=0.7))
+    assert reputation(monitor, "u0") == 0.5
+    assert trust(monitor) == pytest.approx(0.7, abs=0.07)
+
+
+def test_a_user_on_a_bad_network_counts_for_less_but_keeps_its_own_view(monitor):
+    monitor.observe(second_hour(good=lambda user, _: user != 0))
+    assert reputation(monitor, "u0") < 0.1 < 0.9 < reputation(monitor, "u1")
+    assert trust(monitor) > 0.98
+    assert (
+        personal(monitor, "u0", "s0")["trust"] < 0.1 < 0.9 < personal(monitor, "u1", "s0")["trust"]
+    )
+
+
+def test_colluders_are_discounted_and_shown(monitor):
+    monitor.observe(second_hour(good=lambda user, service: (user > 3) | (service > 0)))
+    assert trust(monitor) > 0.95
+    dissenters = monitor.callers(dissenting=True)
+    assert sorted(dissenters["user"].to_pylist()) == ["u0", "u1", "u2", "u3"]
+    assert set(dissenters["service"].to_pylist()) == {"s0"}
+
+
+@pytest.mark.parametrize("names", [["u0"], [f"new{number}" for number in range(200)]])
+def test_a_flood_of_bad_reports_moves_little(monitor, names):
+    calls = second_hour()
+    flood = np.arange(len(calls["ok"])) % 4 == 0
+    calls["user"] = np.where(
+        flood, np.random.default_rng(0).choice(names, len(flood)), calls["user"]
+    )
+    calls["service"][flood], calls["ok"][flood] = "s0", False
+    monitor.observe(calls)
+    assert trust(monitor) > 0.9
+
+
+def test_no_one_is_punished_for_reporting_a_real_outage(monitor):
+    monitor.observe(second_hour(good=lambda _, service: service > 9))
+    assert trust(monitor) < 0.01
+    assert min(monitor.users()["reputation"].to_pylist()) > 0.9
+
+
+def test_a_newcomer_is_believed_once_the_crowd_has_gone(monitor):
+    monitor.observe(second_hour(good=0, count=2000, rate=0.2) | {"user": "successor"})
+    assert trust(monitor) < 0.1

@@ -1,0 +1,70 @@
+"""Shared trust, its interval, and the ranks that follow from it."""
+
+import numpy as np
+import pytest
+
+from monitor import TrustMonitor
+from tests.engine.streams import START, row, traffic, trust
+
+
+@pytest.mark.parametrize("calls_each", [30, 600])
+def test_the_interval_covers_the_true_chance_nine_times_in_ten(calls_each):
+    chances = np.random.default_rng(0).uniform(0.3, 0.99, 500)
+    monitor = TrustMonitor()
+    monitor.observe(traffic(500 * calls_each, services=500, good=lambda _, s: chances[s], rate=500))
+    services = monitor.services().to_pylist()
+    covered = [s["low"] <= chances[int(s["service"][1:])] <= s["high"] for s in services]
+    assert 0.85 <= np.mean(covered) <= 0.95
+    assert all(s["low"] <= s["trust"] <= s["high"] for s in services)
+
+
+@pytest.mark.parametrize("users", [1, 12, 200])
+@pytest.mark.parametrize(("before", "after"), [(1, 0), (0, 1)])
+def test_an_outage_or_a_recovery_shows_within_ten_calls(users, before, after):
+    monitor = TrustMonitor()
+    monitor.observe(traffic(5000, users=users, services=1, good=before))
+    monitor.observe(traffic(10, users=users, services=1, good=after, start=START + 500, seed=1))
+    assert trust(monitor) == pytest.approx(after, abs=0.1)
+
+
+def test_weights_undo_the_bias_of_sampling_and_widen_the_interval():
+    calls = traffic(2000, users=1, services=1, good=0.5)
+    monitor = TrustMonitor()
+    monitor.observe(calls | {"weight": np.where(calls["ok"], 99, 1)})
+    service = row(monitor.services(), service="s0")
+    assert service["trust"] == pytest.approx(0.99, abs=0.005)
+    assert service["low"] < 0.98
+
+
+def test_ranks_follow_the_lower_bound_within_each_group():
+    calls = traffic(4000, services=4, good=lambda _, s: np.array([0.6, 1, 0.9, 0.3])[s])
+    monitor = TrustMonitor()
+    monitor.observe(calls | {"group": np.where(calls["service"] < "s2", "a", "b")})
+    monitor.observe({"service": ["lucky"], "group": "b", "response_time": 0.01, "time": START})
+    assert monitor.services()["service"].to_pylist() == ["s1", "s0", "s2", "s3", "lucky"]
+    assert monitor.services()["rank"].to_pylist() == [1, 2, 1, 2, 3]
+
+
+def test_a_near_tie_goes_to_the_faster_service_and_does_not_flap():
+    calls = traffic(20_000, services=2, good=0.997)
+    calls["response_time"][calls["service"] == "s0"] *= 2
+    monitor, leaders = TrustMonitor(), []
+    for start in range(0, 20_000, 200):
+        monitor.observe({name: column[start : start + 200] for name, column in calls.items()})
+        leaders.append(monitor.services()["service"][0].as_py())
+    assert set(leaders[5:]) == {"s1"}
+
+
+def test_quantiles_and_history_describe_the_recent_calls():
+    calls = traffic(3000, services=1, rate=1)
+    calls["ok"][2000:] = False
+    monitor = TrustMonitor()
+    monitor.observe(calls)
+    service = row(monitor.services(), service="s0")
+    real = np.quantile(calls["response_time"][:2000], [0.5, 0.9, 0.99])
+    assert [service["p50"], service["p90"], service["p99"]] == pytest.approx(real, rel=0.1)
+    history = dict(zip(service["history_times"], service["history"], strict=True))
+    assert {
+        value > 0.9 for time, value in history.items() if START + 100 < time < START + 1990
+    } == {True}
+    assert {value < 0.1 for time, value in history.items() if time > START + 2010} == {True}
