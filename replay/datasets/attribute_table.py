@@ -15,6 +15,9 @@ from monitor.inputs.files.source import inflated, open_file, text_blocks
 MOST_COLUMNS = 200
 _TITLE_LINES = 100
 _MISSING = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"]
+_NUMBER = r"[-+]?[\d.,][\d.,eE\s'+-]*"
+_UNIT = r"^[$€£]\s*|\s*[%$€£]$"
+_SUMMARY = "total|sum|average|mean"  # a spreadsheet's last row
 
 
 def read_attributes(path: Path, trust: str = "trust") -> tuple[pd.DataFrame, str]:
@@ -68,11 +71,13 @@ def _read_csv(lines: list[str], trust: str) -> pd.DataFrame:
 def _parse(cells: pd.DataFrame, trust: str) -> pd.DataFrame:
     cells = cells.apply(lambda column: column.str.strip())
     cells = cells.mask(cells.apply(lambda column: column.str.lower().isin(_MISSING)))
+    if len(cells) and cells.iloc[-1].str.fullmatch(_SUMMARY, case=False).any():
+        cells = cells.iloc[:-1]
+    bare = cells.apply(lambda column: column.str.replace(_UNIT, "", regex=True))
     numeric = {
         name: pa.array(column.tolist(), pa.string(), from_pandas=True)
-        for name, column in cells.items()
-        if name == trust
-        or column.str.fullmatch(r"[-+]?[\d.,][\d.,eE\s'+-]*").sum() > column.count() / 2
+        for name, column in bare.items()
+        if name == trust or column.str.fullmatch(_NUMBER).sum() > column.count() / 2
     }
     table = cells.astype(object).where(cells.notna(), None)
     for name, column in Decimals(None).read(numeric).items():

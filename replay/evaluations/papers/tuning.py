@@ -50,9 +50,15 @@ class Factorization(NamedTuple):
         return np.maximum(fitted.predict(asked.user, asked.service), 0)
 
     def tune(self, train: Cells) -> Choice:
-        """Search for the least MAE on a held-out part of the training cells."""
+        """Search for the least MAE on a held-out part of the training cells.
+
+        For every model alike, it leaves out discredited users' cells: their errors are so large
+        that the search would otherwise choose whatever fits the lies.
+        """
         held = np.random.default_rng(self.seed).random(len(train.value)) < VALIDATION_SHARE
         fit, check = train.take(~held), train.take(held)
+        reputation = iterate_reputation(train)
+        check = check.take(reputation[check.user] >= reputation.max() / 2)
         ladders: list[tuple[float, ...]] = [L2S]
         start = [L2S.index(11.39)]
         if self.model in ("LBR1", "LRMF") and not np.isnan(self.points).all():

@@ -25,6 +25,7 @@ def test_numbers_labels_and_gaps_are_read_and_rows_without_trust_left_out(tmp_pa
 @pytest.mark.parametrize(
     "text",
     [
+        CLEAN.replace("1.5,", "$1.5,").replace("\n3,", "\n$3,") + "8.5,Total,7.75\n",
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").replace("\n", "\r\n"),
         "\ufeffRatings, 2024\n\n" + CLEAN.replace("\n,", "\n?,").replace("\n", ",\n") + ",,\n",
