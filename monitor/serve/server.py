@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
+import sys
 
 import uvloop
 from aiohttp import web
@@ -23,6 +24,9 @@ def run(settings: Settings) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
     logging.getLogger("aiohttp.server").addFilter(_hide_malformed_requests)
+    # The engine gives up the GIL at every kernel. While a scrape is rendered, it would wait the
+    # default 5 ms each time to get it back.
+    sys.setswitchinterval(0.0002)
     uvloop.run(_serve(settings))
 
 

@@ -1,0 +1,79 @@
+"""An embedded server in a process of its own, for the cases that time it."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.request import ProxyHandler, Request, build_opener
+
+import pyarrow as pa
+from prometheus_client import ProcessCollector
+
+from monitor.errors import TrustmonError
+from monitor.inputs.records import ARROW, encode_arrow
+from replay.benchmarks.frame import Bench
+
+_OPENER = build_opener(ProxyHandler({}))
+
+
+@dataclass(frozen=True)
+class Server:
+    """A client of the running server."""
+
+    url: str
+    pid: int
+    cpu: bool
+
+    def get(self, path: str) -> bytes:
+        with _OPENER.open(self.url + path, timeout=600) as response:
+            return response.read()
+
+    def post(self, body: bytes, content_type: str) -> None:
+        request = Request(f"{self.url}/v1/invocations", body, {"Content-Type": content_type})
+        _OPENER.open(request, timeout=600).close()
+
+    def post_all(self, bodies: list[bytes], content_type: str, senders: int) -> None:
+        with ThreadPoolExecutor(senders) as pool:
+            list(pool.map(lambda body: self.post(body, content_type), bodies))
+
+    def fill(self, calls: pa.Table) -> None:
+        for batch in calls.to_batches(100_000):
+            self.post(encode_arrow(batch), ARROW)
+
+    def time(self, work: Callable[[], object], repeat: int = 1) -> float:
+        """The mean seconds that some work takes: by the wall, or of the server's CPU."""
+        clock = self.cpu_seconds if self.cpu else time.perf_counter
+        began = clock()
+        for _ in range(repeat):
+            work()
+        return max(clock() - began, 1e-6) / repeat
+
+    def cpu_seconds(self) -> float:
+        for metric in ProcessCollector(pid=lambda: self.pid, registry=None).collect():
+            if metric.name == "process_cpu_seconds":
+                return metric.samples[0].value
+        raise TrustmonError("a server's CPU time needs /proc: leave out --cpu")
+
+
+@contextmanager
+def serving(bench: Bench, state: str) -> Iterator[Server]:
+    """Run `trustmon serve` with default settings on a state of this name, and kill it after."""
+    options = ["--listen", "127.0.0.1:0", "--state", str(bench.folder / state)]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TRUSTMON_")}
+    command = [sys.executable, "-m", "monitor", "serve", *options]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
+        try:
+            line = ""
+            for line in process.stderr:
+                if found := re.search(r"Listening on (\S+)", line):
+                    yield Server(found[1], process.pid, bench.cpu)
+                    return
+            raise TrustmonError(f"the server did not start: {line.strip()}")
+        finally:
+            process.kill()
