@@ -25,7 +25,7 @@ def nominate(services: np.ndarray, groups: np.ndarray, row: int, sweep: int) -> 
     group = groups[services[row].group]
     if group.swept != sweep:
         group.swept = sweep
-        group.leaders[:] = -1
+        group.leaders[0] = group.leaders[1] = group.leaders[2] = -1
     for place in range(len(group.leaders)):
         leader = group.leaders[place]
         if leader < 0 or (row >= 0 and services[row].low > services[leader].low):

@@ -11,70 +11,57 @@ from monitor.engine.alerts.events import (
     end,
     fire,
 )
-from monitor.engine.kernel import Record, step
+from monitor.engine.alerts.records import has_lasted
+from monitor.engine.alerts.recovery import has_healed
+from monitor.engine.kernel import Record, f32, step
 
 SMALLEST = 0.4
 LEAST_HITS, LASTING_SECONDS = 8, 3.0
+# With no habit of its own yet, a user is expected to see just the odds that it is given.
+PRIOR_ODDS = f32(watch.PRIOR_HITS / watch.PRIOR_MISSES)
 # A reputation has dropped under the first share of its peak, and is back over the second.
-DROPPED, RESTORED = 0.5, 0.75
+DROPPED, RESTORED = f32(0.5), f32(0.75)
 REPUTATION_CALLS, REPUTATION_SECONDS = 30, 120.0
 
 
 @step
-def is_suspect(user: Record, gap: float) -> bool:
-    return not watch.is_calm(user.watch, gap) and blame.is_widespread(
-        user.watch.episode, blame.SEVERAL
-    )
-
-
-@step
 def judge_caller(
-    call: Record, user: Record, usual: float, gap: float, threshold: float, event: Record
+    call: Record, user: Record, odds: float, gap: float, threshold: float, event: Record
 ) -> int:
-    """Take a call to a service that is not itself in trouble, with its usual chance to be bad."""
-    changed, bad = user.watch, not call.good
-    # Scaled so that a user with no habit yet is expected to see just that chance.
-    exposure = usual / max(1 - usual, 0.01) * (watch.PRIOR_MISSES / watch.PRIOR_HITS)
+    """Take a call to a service that is not itself in trouble, with its usual odds of being bad."""
+    watched, bad, exposure = user.watch, not call.good, odds / PRIOR_ODDS
     if user.firing[CALLER_DEGRADED]:
-        healed = watch.has_healed(changed, bad, exposure, call.time)
+        healed = has_healed(watched, bad, exposure, call.time)
         return end(event, user, CALLER_DEGRADED, RECOVERED) if healed else 0
-    watch.weigh(changed, bad, exposure, SMALLEST, gap, threshold)
-    episode = changed.episode
-    episode.failures += call.failed
-    if not (bad and changed.evidence >= threshold and episode.hits >= LEAST_HITS):
+    watch.weigh(watched, call, bad, exposure, SMALLEST, gap, threshold)
+    if not (watch.is_convinced(watched, call.time, threshold, LASTING_SECONDS) and bad):
         return 0
-    if not (is_suspect(user, gap) and watch.has_lasted(changed, call.time, LASTING_SECONDS)):
+    if watched.episode.hits < LEAST_HITS or not blame.is_suspect(user, gap):
         return 0
-    cause = FAILURES if 2 * episode.failures >= episode.hits - episode.expected else SLOWNESS
-    fire(event, user, CALLER_DEGRADED, cause, episode.onset)
-    watch.report(changed, event)
-    event.services = episode.ailing
+    fire(event, user, CALLER_DEGRADED, FAILURES if watch.is_mostly_failures(watched) else SLOWNESS)
+    watch.report(watched, event)
+    event.services = watched.ailing
     return 1
 
 
 @step
 def judge_reputation(call: Record, user: Record, number: int, previous: int, event: Record) -> int:
-    spell, firing = user.reputation, user.firing[REPUTATION_DROP]
+    spell, firing = user.spell, user.firing[REPUTATION_DROP]
     if firing:
-        turning = call.credibility >= RESTORED * spell.peak
+        turning = call.reputation >= RESTORED * user.peak
     else:
         # A broken network costs reputation too, and has its own alert.
-        kept = 0.0 if user.firing[CALLER_DEGRADED] else spell.peak
-        spell.peak = max(call.credibility, kept)
-        turning = call.credibility < DROPPED * spell.peak
+        user.peak = max(call.reputation, f32(0) if user.firing[CALLER_DEGRADED] else user.peak)
+        turning = call.reputation < DROPPED * user.peak
     if not turning:
         spell.calls = 0
         return 0
-    if not spell.calls:
-        spell.since, spell.first, spell.services = call.time, number, 0
-    spell.calls += 1
-    spell.services += previous < spell.first
-    if spell.calls < REPUTATION_CALLS or call.time < spell.since + REPUTATION_SECONDS:
+    if not has_lasted(spell, call.time, number, previous, REPUTATION_CALLS, REPUTATION_SECONDS):
         return 0
     calls, spell.calls = spell.calls, 0
     if firing:
         return end(event, user, REPUTATION_DROP, RECOVERED)
-    fire(event, user, REPUTATION_DROP, DISAGREEMENT, spell.since)
-    event.before, event.after = spell.peak, call.credibility
-    event.calls, event.services = calls, spell.services
+    fire(event, user, REPUTATION_DROP, DISAGREEMENT)
+    event.onset, event.before, event.after = spell.since, user.peak, call.reputation
+    event.calls, event.services = calls, spell.witnesses
     return 1

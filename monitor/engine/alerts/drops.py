@@ -12,11 +12,12 @@ from monitor.engine.alerts.events import (
     end,
     fire,
 )
+from monitor.engine.alerts.records import has_lasted
+from monitor.engine.alerts.recovery import RECOVERY_SECONDS, has_healed
+from monitor.engine.alerts.watch import ONE
 from monitor.engine.kernel import Record, step
 
 SMALLEST_DROP, SMALLEST_FAILING = 0.3, 0.5
-# With a usual good share under this, there is no large drop left to see.
-LEAST_GOOD_SHARE = 0.33
 # A blip shorter than this is over before anyone could act on it.
 LASTING_SECONDS = 3.0
 # The fewest bad calls: from several callers, from one, and from one that may be the fault itself.
@@ -31,41 +32,42 @@ def has_dropped(service: Record) -> bool:
 
 
 @step
-def relabel(service: Record, statuses_changed: bool, event: Record) -> int:
+def relabel(service: Record, rare: Record, statuses_changed: bool, event: Record) -> int:
     """Forget the habits that new settings have made void. An outage is one under any objective."""
     service.level = 0
     if statuses_changed and service.firing[CALLS_FAILING] != FAILURES:
-        watch.forget(service.failing)
+        watch.forget(rare.failing)
     if service.firing[TRUST_DROP] == FAILURES:
-        service.outdated = True
+        rare.outdated = True
         return 0
     watch.forget(service.drop)
     return end(event, service, TRUST_DROP, RECONFIGURED) if service.firing[TRUST_DROP] else 0
 
 
 @step
-def acquit(service: Record) -> None:
+def acquit(service: Record, rare: Record) -> None:
     """Drop the evidence against a service whose main caller turns out to be the broken one."""
     if not has_dropped(service):
         watch.discard(service.drop)
     if service.firing[CALLS_FAILING] != FAILURES:
-        watch.discard(service.failing)
+        watch.discard(rare.failing)
 
 
 @step
-def _is_convincing(changed: Record, user: Record, time: float, threshold: float) -> bool:
-    if changed.evidence < threshold or not watch.has_lasted(changed, time, LASTING_SECONDS):
+def _is_proven(watched: Record, user: Record, time: float, threshold: float) -> bool:
+    if not watch.is_convinced(watched, time, threshold, LASTING_SECONDS):
         return False
-    if changed.episode.ailing > 1:
-        return changed.episode.hits >= LEAST_HITS
-    doubtful = blame.is_widespread(user.watch.episode, 2)
-    return changed.episode.hits >= (DOUBTFUL_HITS if doubtful else LONE_HITS)
+    if watched.ailing > 1:
+        return watched.episode.hits >= LEAST_HITS
+    doubtful = blame.is_widespread(user.watch, 2)
+    return watched.episode.hits >= (DOUBTFUL_HITS if doubtful else LONE_HITS)
 
 
 @step
 def judge_drop(
     call: Record,
     service: Record,
+    rare: Record,
     user: Record,
     exposure: float,
     gap: float,
@@ -74,85 +76,83 @@ def judge_drop(
 ) -> int:
     drop, bad = service.drop, not call.good
     if has_dropped(service):
-        if not watch.has_healed(
-            drop, call.failed if service.outdated else bad, exposure, call.time
-        ):
+        if not has_healed(drop, call.failed if rare.outdated else bad, exposure, call.time):
             return 0
-        if service.outdated:
+        if rare.outdated:
             watch.forget(drop)
-            service.outdated = False
-        service.level = 0
+        service.level, rare.outdated = 0, False
         return end(event, service, TRUST_DROP, RECOVERED)
-    watch.weigh(drop, bad, exposure, SMALLEST_DROP, gap, threshold)
-    drop.episode.failures += call.failed
-    if drop.usual_share > 1 - LEAST_GOOD_SHARE:
-        watch.discount(drop, 0.0)
-    if not (bad and _is_convincing(drop, user, call.time, threshold)):
+    watch.weigh(drop, call, bad, exposure, SMALLEST_DROP, gap, threshold)
+    if not (_is_proven(drop, user, call.time, threshold) and bad):
         return 0
     if service.firing[TRUST_DROP] or not blame.beats_rival(service, gap):
         return 0
-    # The cause is whichever rose more: a service may be often slow, or often fail, as it is.
-    episode = drop.episode
-    failures = episode.failures - service.failing.usual_share * episode.calls
-    cause = FAILURES if 2 * failures >= episode.hits - episode.expected else SLOWNESS
-    fire(event, service, TRUST_DROP, cause, episode.onset)
+    fire(event, service, TRUST_DROP, FAILURES if watch.is_mostly_failures(drop) else SLOWNESS)
     watch.report(drop, event)
-    event.callers = episode.witnesses
+    event.callers = drop.witnesses
     return 1
+
+
+@step
+def needs_failing_watch(service: Record) -> bool:
+    """Whether `TrustDrop` could not tell of failures now."""
+    cause = service.firing[TRUST_DROP]
+    if service.firing[CALLS_FAILING]:
+        return service.firing[CALLS_FAILING] == FAILURES
+    return cause != FAILURES if cause else watch.is_blind(service.drop)
 
 
 @step
 def judge_failing(
     call: Record,
     service: Record,
+    failing: Record,
     user: Record,
     main: bool,
     gap: float,
     threshold: float,
     event: Record,
 ) -> int:
-    failing, drop = service.failing, service.drop
-    if service.firing[CALLS_FAILING] == FAILURES:
-        healed = watch.has_healed(failing, call.failed, 1.0, call.time)
+    if service.firing[CALLS_FAILING]:
+        healed = has_healed(failing, call.failed, ONE, call.time)
         return end(event, service, CALLS_FAILING, RECOVERED) if healed else 0
-    watch.weigh(failing, call.failed, 1.0, SMALLEST_FAILING, gap, threshold)
-    if not (call.failed and _is_convincing(failing, user, call.time, threshold)):
+    watch.weigh(failing, call, call.failed, ONE, SMALLEST_FAILING, gap, threshold)
+    if not (_is_proven(failing, user, call.time, threshold) and call.failed):
         return 0
-    cause = service.firing[TRUST_DROP]
-    blind = not watch.is_ready(drop) or drop.usual_share > 1 - LEAST_GOOD_SHARE
-    if cause == FAILURES or not (blind or cause) or service.firing[CALLS_FAILING]:
+    if not (main or blame.is_widespread(failing, 2)):
         return 0
-    if not (main or blame.is_widespread(failing.episode, 2)):
-        return 0
-    fire(event, service, CALLS_FAILING, FAILURES, failing.episode.onset)
+    fire(event, service, CALLS_FAILING, FAILURES)
     watch.report(failing, event)
-    event.callers = failing.episode.witnesses
+    event.callers = failing.witnesses
     return 1
 
 
 @step
 def judge_floor(
-    call: Record, service: Record, number: int, previous: int, floor: float, event: Record
+    call: Record,
+    service: Record,
+    spell: Record,
+    number: int,
+    previous: int,
+    floor: float,
+    event: Record,
 ) -> int:
     """Fire under the floor by the interval's width, and end above it, each after a while."""
-    firing, spell = service.firing[TRUST_DROP], service.floor
-    if firing == FLOOR and not floor:
+    firing = service.firing[TRUST_DROP] == FLOOR
+    if firing and not floor:
         return end(event, service, TRUST_DROP, RECONFIGURED)
-    turning = call.trust >= floor if firing == FLOOR else 2 * call.trust - call.low < floor
+    turning = call.trust >= floor if firing else 2 * call.trust - call.low < floor
     if not turning or has_dropped(service):
         spell.calls = 0
         return 0
-    if not spell.calls:
-        spell.since, spell.first, spell.callers = call.time, number, 0
-    spell.calls += 1
-    spell.callers += previous < spell.first
-    wait = watch.RECOVERY_SECONDS if firing else FLOOR_SECONDS
-    if spell.calls < FLOOR_CALLS or call.time < spell.since + wait:
+    wait = RECOVERY_SECONDS if firing else FLOOR_SECONDS
+    if not has_lasted(spell, call.time, number, previous, FLOOR_CALLS, wait):
         return 0
     calls, spell.calls = spell.calls, 0
     if firing:
         watch.discard(service.drop)
         return end(event, service, TRUST_DROP, RECOVERED)
-    fire(event, service, TRUST_DROP, FLOOR, spell.since)
-    event.before, event.after, event.calls, event.callers = floor, call.trust, calls, spell.callers
+    fire(event, service, TRUST_DROP, FLOOR)
+    event.onset, event.before, event.after = spell.since, floor, call.trust
+    event.calls, event.callers = calls, spell.witnesses
     return 1

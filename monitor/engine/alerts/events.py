@@ -50,10 +50,10 @@ EVENT = record(
 
 
 @step
-def fire(event: Record, subject: Record, kind: int, cause: int, onset: float) -> None:
+def fire(event: Record, subject: Record, kind: int, cause: int) -> None:
     """Begin an event that fires an alert. The detector adds its figures."""
     subject.firing[kind] = cause
-    event.kind, event.cause, event.resolution, event.onset = kind, cause, 0, onset
+    event.kind, event.cause, event.resolution = kind, cause, 0
     event.callers = event.services = 1
 
 

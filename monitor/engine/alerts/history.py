@@ -1,13 +1,12 @@
 """The alerts, firing and past, as rows of the engine's state."""
 
-import hashlib
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from monitor.engine.alerts import events
-from monitor.engine.alerts.summary import summarize
+from monitor.engine.alerts.words import identify, summarize
 from monitor.engine.kernel import record
 from monitor.engine.state import State
 from monitor.engine.table import Table
@@ -22,18 +21,10 @@ _FIGURES = {
     "callers": "i4",
     "services": "i4",
 }
-ALERT = record(
-    order="i8",
-    started="f8",
-    ended="f8",
-    **_FIGURES,
-    subject="i4",
-    kind="u1",
-    cause="u1",
-    resolution="u1",
-    stage="u1",  # the outbox's
-)
-TEXTS = ("id", "subject", "group", "user", "alternative", "summary")
+_COPIED = _FIGURES | {"alternative_trust": "f4", "subject": "i4", "kind": "u1", "cause": "u1"}
+ALERT = record(order="i8", started="f8", ended="f8", **_COPIED, resolution="u1", stage="u1")
+"""`stage` is the outbox's."""
+TEXTS = ("subject", "group", "user", "alternative")
 ROWS = np.dtype(("i4", len(events.KINDS)))
 """A subject's field `alert_rows`: for each kind, the row of its firing alert plus one, or zero."""
 
@@ -55,6 +46,7 @@ class History:
 
     def __init__(self, state: State) -> None:
         self._state = state
+        self._words = Table({"order": "i8", "started": "f8"}, ("id", "summary"))
 
     @property
     def rows(self) -> Table:
@@ -69,27 +61,16 @@ class History:
     def open(self, event: dict[str, Any]) -> None:
         """Add the alert that an event fires."""
         state, kind, row = self._state, event["kind"], self._free_row()
-        services, users = state.services.texts["name"], state.users.texts["name"]
-        texts = dict.fromkeys(TEXTS)
-        if kind == events.STREAM_STOPPED:
-            texts["subject"] = "stream"
-        else:
-            texts["subject"] = self.subjects(kind).texts["name"][event["subject"]]
-        if kind <= events.SERVICE_SILENT:
-            texts["group"] = state.groups.texts["name"][event["group"]]
-            texts["alternative"] = services[event["alternative"]]
-            texts["user"] = users[event["user"]] if event["cause"] == events.REFUSALS else None
-        names = {"kind": events.KINDS[kind], "cause": events.CAUSES[event["cause"]]}
-        texts["summary"] = summarize(event | texts | names, event["alternative_trust"])
-        # The same calls give the same id, so a receiver can tell an alert that is sent again.
-        identity = f"{names['kind']} {event['time']!r} {texts['subject']}"
-        texts["id"] = hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
-
-        fields = event | {"order": state.counts["alerts"], "started": event["time"]}
-        self.rows["alert"][row] = tuple(fields.get(name, 0) for name in ALERT.names or ())
-        for name, text in texts.items():
-            self.rows.texts[name][row] = text
-        self.rows.changed[row] = True
+        rows, services = self.rows, state.services.texts["name"]
+        of_service, refused = kind <= events.SERVICE_SILENT, event["cause"] == events.REFUSALS
+        names = self.subjects(kind).texts.get("name")
+        rows.texts["subject"][row] = "stream" if names is None else names[event["subject"]]
+        rows.texts["group"][row] = state.groups.texts["name"][event["group"] if of_service else -1]
+        rows.texts["alternative"][row] = services[event["alternative"] if of_service else -1]
+        rows.texts["user"][row] = state.users.texts["name"][event["user"] if refused else -1]
+        copied = (event[name] for name in _COPIED)
+        rows["alert"][row] = (state.counts["alerts"], event["time"], 0, *copied, 0, 0)
+        rows.changed[row] = True
         state.counts["alerts"] += 1
         self._point(kind, event["subject"], row + 1)
 
@@ -115,9 +96,8 @@ class History:
         alerts = self.rows["alert"][rows]
         texts = {name: pa.array(self.rows.texts[name][rows], pa.string()) for name in TEXTS}
         measures = np.where(alerts["cause"] == events.FLOOR, len(_MEASURES) - 1, alerts["kind"])
-        return pa.table(
+        table = pa.table(
             {
-                "id": texts.pop("id"),
                 "kind": pa.array(events.KINDS).take(alerts["kind"]),
                 "subject": texts.pop("subject"),
                 "group": texts.pop("group"),
@@ -131,6 +111,22 @@ class History:
                 **texts,
             }
         )
+        ids, summaries = self._words_of(rows, alerts, table)
+        return table.add_column(0, "id", ids).append_column("summary", summaries)
+
+    def _words_of(self, rows: np.ndarray, alerts: np.ndarray, table: pa.Table) -> list[pa.Array]:
+        """Ids and summaries, written when first read so that they cost ingest nothing."""
+        words = self._words
+        words.reserve(self.rows.size)
+        stale = (words["order"][rows] != alerts["order"] + 1) | (
+            words["started"][rows] != alerts["started"]
+        )
+        unworded = zip(rows[stale], table.filter(stale).to_pylist(), alerts[stale], strict=True)
+        for row, alert, stored in unworded:
+            words.rows[row] = (stored["order"] + 1, stored["started"])
+            words.texts["id"][row] = identify(alert)
+            words.texts["summary"][row] = summarize(alert, stored["alternative_trust"])
+        return [pa.array(words.texts[name][rows], pa.string()) for name in ("id", "summary")]
 
     def _end(self, row: int, time: float, resolution: int) -> None:
         alert = self.rows["alert"][row]
@@ -142,7 +138,7 @@ class History:
         table["alert_rows"][subject, kind] = pointer
         table.changed[subject] = True
         if kind != events.STREAM_STOPPED:
-            table["pinned"][subject] = table["alert_rows"][subject].any()
+            table["pinned"][subject] = any(table["alert_rows"][subject].tolist())
 
     def _free_row(self) -> int:
         rows, counts = self.rows, self._state.counts

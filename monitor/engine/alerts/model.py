@@ -16,14 +16,18 @@ from monitor.settings import Settings
 DAY = 86_400.0
 # A watch's bound on chance alerts ignores overshoot, tolerance and the other conditions for firing.
 # Measured, it is loose by more than this factor.
-SLACK = 10.0
+SLACK = 6.0
 
 
 class Alerts(Model):
     """Fires and ends alerts."""
 
     fields = {
-        "services": {"alerts": records.SERVICE, "alert_rows": history.ROWS},
+        "services": {
+            "alerts": records.SERVICE,
+            "rare_alerts": records.RARE,
+            "alert_rows": history.ROWS,
+        },
         "users": {"alerts": records.USER, "alert_rows": history.ROWS},
         "pairs": {"alerts": records.PAIR},
         "groups": {"alerts": records.GROUP},
@@ -56,6 +60,7 @@ class Alerts(Model):
         count = detect(
             calls,
             state.services["alerts"],
+            state.services["rare_alerts"],
             state.users["alerts"],
             state.pairs["alerts"],
             state.groups["alerts"],
@@ -85,6 +90,7 @@ class Alerts(Model):
             return False
         for kind in np.flatnonzero(services["alert_rows"][row]):
             self._history.close(int(kind), row, self.state.now, events.RETIRED)
-        services["alerts"][row] = np.zeros((), records.SERVICE)
+        for field in ("alerts", "rare_alerts"):
+            services[field][row] = np.zeros((), services[field].dtype)
         services["alerts"]["retired"][row] = services.changed[row] = True
         return True

@@ -69,8 +69,9 @@ class Outbox:
 
     def settle(self, letter: Letter) -> None:
         """Record that a notice needs no more sending."""
-        table = self._history.rows
-        if letter.row < table.size and table.texts["id"][letter.row] == letter.alert["id"]:
+        table, started = self._history.rows, letter.alert["started"]
+        # The ring may have reused the row, or a rollback undone it.
+        if letter.row < table.size and table["alert"]["started"][letter.row] == started:
             table["alert"]["stage"][letter.row] = ANNOUNCED if letter.status == "firing" else CLOSED
             table.changed[letter.row] = True
 

@@ -3,11 +3,11 @@
 It is systematic resampling: each call adds its chance to a sum, and passes when that reaches 1.
 """
 
-from monitor.engine.kernel import Record, step
+from monitor.engine.kernel import Record, f32, step
 
-HEAVIEST_DECAY = 0.95
+HEAVIEST_DECAY = f32(0.95)
 # Callers who disagree in a real brownout must count in full, so only the far less credible do not.
-CREDIBLE = 0.25
+CREDIBLE = f32(0.25)
 
 
 @step

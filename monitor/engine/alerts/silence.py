@@ -8,16 +8,16 @@ import math
 
 from monitor.engine.alerts import watch
 from monitor.engine.alerts.events import RECOVERED, SERVICE_SILENT, SILENCE, end, fire
-from monitor.engine.alerts.records import PACE_CALLS, usual_gap
-from monitor.engine.kernel import Record, fade, step
+from monitor.engine.alerts.records import PACE_CALLS, pace_step, usual_gap
+from monitor.engine.kernel import Record, f32, step
 
 # Only a service with this much history has a usual rate.
-LEAST_CALLS, LEAST_SECONDS = 30, 120.0
+LEAST_SECONDS = 120.0
 SHORTEST_SILENCE, FEWEST_OTHERS = 60.0, 20.0
 # The usual gap is an estimate, so wait this much longer than a known one would need.
-MARGIN = 1.8
+MARGIN = 2.0
 # A service that is called in bursts must be silent for twice its longest recent pause.
-LONGEST_HALF_LIFE = 3 * 86_400.0
+PAUSE_MEMORY = 4 * 86_400.0
 
 
 @step
@@ -25,9 +25,11 @@ def hear(call: Record, service: Record, number: int, event: Record) -> int:
     """Take a call, before the service's pace does."""
     silence, pace = service.silence, service.pace
     if pace.calls:
-        others = number - silence.number - 1
-        silence.others += (others - silence.others) / min(pace.calls, PACE_CALLS)
-        kept = fade(call.time - pace.last, LONGEST_HALF_LIFE)
+        others = f32(number - silence.number - 1)
+        silence.others = max(
+            silence.others + (others - silence.others) * pace_step(pace), f32(0.01)
+        )
+        kept = 1 - (call.time - pace.last) / PAUSE_MEMORY
         silence.longest = max(others, silence.longest * kept)
     else:
         silence.born = call.time
@@ -50,7 +52,7 @@ def judge_silence(
     service: Record, time: float, number: int, threshold: float, event: Record
 ) -> int:
     silence, pace = service.silence, service.pace
-    if time < pace.last + SHORTEST_SILENCE or pace.calls < LEAST_CALLS:
+    if time < pace.last + SHORTEST_SILENCE or pace.calls < PACE_CALLS:
         return 0
     if pace.last < silence.born + LEAST_SECONDS:
         return 0
@@ -60,7 +62,7 @@ def judge_silence(
         return 0
     if is_in_trouble(service):
         return 0
-    fire(event, service, SERVICE_SILENT, SILENCE, pace.last)
-    event.before, event.after = 1 / max(pace.gap, 1e-6), 0.0
+    fire(event, service, SERVICE_SILENT, SILENCE)
+    event.onset, event.before, event.after = pace.last, 1 / max(pace.gap, 1e-6), 0.0
     event.calls = event.callers = 0
     return 1

@@ -53,7 +53,7 @@ class Truth:
             )
             for times in (spans.started, spans.ended)
         )
-        began, stopped = np.zeros((2, slices + 1, fall.shape[1]), int)
+        began, stopped = np.zeros((2, slices + 1, fall.shape[1]))
         np.add.at(began, (first, spans.service), 1)
         np.add.at(stopped, (last + 1, spans.service), 1)
         firing = np.cumsum(began - stopped, 0) > 0

@@ -1,11 +1,12 @@
 """An alert in words."""
 
+import hashlib
 from datetime import UTC, datetime
 from typing import Any
 
 _STORIES = {
-    ("TrustDrop", "failures"): "{subject} is failing: {shares} of its calls were good, {evidence}.",
-    ("TrustDrop", "slowness"): "{subject} is slow: {shares} of its calls were good, {evidence}.",
+    ("TrustDrop", "failures"): "{subject} is failing: its good calls fell {shares}, {evidence}.",
+    ("TrustDrop", "slowness"): "{subject} is slow: its good calls fell {shares}, {evidence}.",
     ("TrustDrop", "floor"): (
         "{subject} has a trust of {after:.2f}, under the floor of {before:.2f}, {evidence}."
     ),
@@ -14,7 +15,7 @@ _STORIES = {
         "{evidence}."
     ),
     ("CallsFailing", "failures"): (
-        "{subject} has begun to fail: {shares} of its calls succeeded, {evidence}."
+        "{subject} has begun to fail: its successes fell {shares}, {evidence}."
     ),
     ("CallsFailing", "refusals"): (
         "{subject} refuses {user}: {calls} in a row got 401 to 404 since {onset}, where "
@@ -24,11 +25,11 @@ _STORIES = {
         "{subject} has had no calls since {onset}, where it had {before:.3g} a second."
     ),
     ("CallerDegraded", "failures"): (
-        "{subject} sees failures on {services} at once: {shares} of its calls were good, "
+        "{subject} sees failures on {services} at once: its good calls fell {shares}, "
         "over {calls} since {onset}. Look at that caller and its network."
     ),
     ("CallerDegraded", "slowness"): (
-        "{subject} sees slowness on {services} at once: {shares} of its calls were good, "
+        "{subject} sees slowness on {services} at once: its good calls fell {shares}, "
         "over {calls} since {onset}. Look at that caller and its network."
     ),
     ("ReputationDrop", "disagreement"): (
@@ -39,11 +40,17 @@ _STORIES = {
 }
 
 
+def identify(alert: dict[str, Any]) -> str:
+    """The same calls give the same id, so a receiver can tell an alert that is sent again."""
+    identity = f"{alert['kind']} {alert['started']!r} {alert['subject']}"
+    return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
+
+
 def summarize(alert: dict[str, Any], alternative_trust: float) -> str:
     """Say in a sentence or two what the alert's fields do."""
     words = {
         "onset": f"{datetime.fromtimestamp(alert['onset'], UTC):%Y-%m-%d %H:%M:%S} UTC",
-        "shares": f"{alert['after']:.0%} instead of {alert['before']:.0%}",
+        "shares": f"from {alert['before'] or 0:.0%} to {alert['after']:.0%}",
         **{name: _counted(alert[name], name) for name in ("calls", "callers", "services")},
     }
     words["evidence"] = "over {calls} from {callers} since {onset}".format_map(words)
