@@ -7,7 +7,6 @@ from monitor.errors import SettingsError, TrustmonError
 from replay.benchmarks import observe
 from replay.benchmarks.frame import Bench, Peer, Result
 
-
 SLOW = [pytest.param(c, marks=pytest.mark.slow) for c in ("scaling", "startup", "evaluations")]
 
 
