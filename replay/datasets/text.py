@@ -22,11 +22,11 @@ MAX_REJECTIONS = 10_000
 """With more bad lines than this, a file is something else."""
 BLOCK_BYTES = 4 << 20
 LIST_COLUMNS = {
-    "[Country]": ("country", pa.string()),
-    "[AS]": ("network", pa.string()),
-    "[Service Provider]": ("provider", pa.string()),
-    "[Latitude]": ("latitude", pa.float64()),
-    "[Longitude]": ("longitude", pa.float64()),
+    "country": ("country", pa.string()),
+    "as": ("network", pa.string()),
+    "service provider": ("provider", pa.string()),
+    "latitude": ("latitude", pa.float64()),
+    "longitude": ("longitude", pa.float64()),
 }
 
 
@@ -61,7 +61,10 @@ def read_matrix(file: File) -> tuple[np.ndarray, list[Rejection]]:
         lines = file.read_text(encoding="utf-8-sig").strip().splitlines()
         if not lines:
             raise ValueError("it is empty")
-        return _measured(np.loadtxt(lines, np.float32, ndmin=2))[np.newaxis], []
+        matrix = np.loadtxt(lines, np.float32, comments=None, quotechar='"', ndmin=2)
+        if np.isinf(matrix).any():
+            raise ValueError("it holds infinity")
+        return _measured(matrix)[np.newaxis], []
     except ValueError as error:
         cause = str(error).partition(";")[0]
         raise InputError(f"{file} is not a matrix of numbers: {cause}") from None
@@ -76,7 +79,11 @@ def read_list(file: File, count: int) -> pa.Table:
             listed = pd.read_csv(
                 stream, sep="\t", encoding="latin-1", dtype=str, quoting=3, index_col=False
             )
-        listed.index = pd.to_numeric(listed.iloc[:, 0], errors="coerce")  # the rule has no id
+        listed = listed.rename(columns=lambda title: title.strip(' "[]').lower())
+        listed = listed.apply(lambda column: column.str.strip(' "'))
+        if not (ids := {"user id", "service id"}.intersection(listed)):
+            raise ValueError("its first line must be tab-separated titles, such as [User ID]")
+        listed.index = pd.to_numeric(listed[ids.pop()], errors="coerce")  # the rule has no id
         # The published wslist.txt repeats an id.
         listed = listed[~listed.index.duplicated()].reindex(range(count))
         columns = {

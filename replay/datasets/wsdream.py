@@ -63,7 +63,7 @@ class Dataset:
         """Take a part, without copying. Names and times stay what they were."""
         part = self.response_time[slices, users, services]
         if not part.size:
-            has = "{} slices, {} users and {} services".format(*self.response_time.shape)
+            has = "{} x {} x {} slices, users and services".format(*self.response_time.shape)
             raise SettingsError(f"that selects nothing: the dataset has {has}")
         return replace(
             self,

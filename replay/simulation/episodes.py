@@ -9,6 +9,9 @@ import numpy as np
 from monitor.errors import SettingsError
 from replay.simulation.scenario import Incident
 
+MAX_INVENTED = 20_000_000
+"""They may all fall into one batch, so this bounds memory."""
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -55,6 +58,11 @@ def plan(incidents: Sequence[Incident], stage: Stage, seed: int = 0) -> list[Epi
             callers = [f"sybil-{number}" for number in range(incident.identities)]
         if incident.reports:
             struck, callers = struck or list(stage.services), callers or list(stage.users)
+            periods = (
+                min(stage.seconds(incident.duration), stage.end - stage.start) / incident.period
+            )
+            if incident.reports * len(struck) * periods > MAX_INVENTED:
+                raise SettingsError(f"the {incident.kind} would invent over {MAX_INVENTED:,} calls")
         subjects = [(struck, callers)]
         if isinstance(incident.start, tuple):
             earliest, latest = sorted(map(stage.seconds, incident.start))

@@ -108,8 +108,8 @@ class Scenario(Section):
     """A fleet and what befalls it."""
 
     description: str = ""
-    duration: PositiveFloat = 3600.0
-    """Seconds of simulated time."""
+    duration: float = Field(3600.0, gt=0, le=366 * 86400)
+    """Seconds of simulated time, up to a year."""
     lead_in: NonNegativeFloat = 0.0
     """The first seconds, which a paced run sends at once, so that it begins with a history."""
     fleet: FleetPlan = FleetPlan()

@@ -77,12 +77,13 @@ def test_throughput_is_matched_by_cell_not_by_line(tmp_path):
     }
 
 
-def test_dataset_1_carries_places_and_throughput(tmp_path):
+@pytest.mark.parametrize("users", [USERS, USERS.replace("[Latitude]", ' "[LATITUDE]"')])
+def test_dataset_1_carries_places_and_throughput(tmp_path, users):
     folder = folder_of(
         tmp_path,
         rtMatrix="0.5\t-1\t\r\n-1\t2\t\r\n",
         tpMatrix="10\t-1\t\r\n-1\t30\t\r\n",
-        userlist=USERS + USERS.splitlines(keepends=True)[-1],
+        userlist=users + users.splitlines(keepends=True)[-1],
     )
     dataset = wsdream.load(folder)
     table = calls(dataset).select(["user", "throughput", "latitude", "longitude"])
@@ -110,6 +111,9 @@ def test_bad_lines_are_rejected_with_their_place_in_any_block(tmp_path, monkeypa
         ({"rtdata": "60000 60000 3 1\n"}, TooLargeError, "check its ids"),
         ({"rtdata": ROWS, "rtMatrix": "1"}, InputError, "several datasets"),
         ({"rtMatrix": "1\t2\n3\n"}, InputError, "not a matrix"),
+        ({"rtMatrix": "#DIV/0!\t2\n3\t4\n"}, InputError, "#DIV/0!"),
+        ({"rtMatrix": "inf\t2\n"}, InputError, "infinity"),
+        ({"rtMatrix": "1\n", "userlist": USERS.replace("\t", ";")}, InputError, "tab-separated"),
         ({"rtMatrix": "1\t2\n", "tpMatrix": "1\n"}, InputError, "not the size"),
     ],
 )
@@ -151,7 +155,7 @@ def test_a_selection_keeps_names_times_and_values():
     for call in part:
         value = whole.response_time[2, int(call["user"]), int(call["service"])]
         assert call["response_time"] == pytest.approx(value)
-    with pytest.raises(SettingsError, match="has 4 slices"):
+    with pytest.raises(SettingsError, match="has 4 x 5 x 6"):
         whole.select(slice(4, 8))
 
 

@@ -153,6 +153,8 @@ def test_injection_into_a_dataset_does_not_depend_on_its_batches(kind):
         ("[[incidents]]\nkind = 'outage'\nservices = ['x']", "no service is named 'x'"),
         ("[[incidents]]\nkind = 'outage'\nservices = 13", "needs 13 services, but there are 12"),
         ("[[incidents]]\nkind = 'outage'\nstart = 4000", "span only 3600 s"),
+        ("[[incidents]]\nkind = 'flood'\nperiod = 1e-6", "would invent over"),
+        ("[[incidents]]\nkind = 'regional'", "no context region=eu"),
         ("[fleet]\nservice = 3", "fleet.service"),
         ("duration = ", "cannot read the scenario"),
     ],
