@@ -60,6 +60,8 @@ class Victim(ExitStack):
         since = time.time()
 
         def has_learned():
+            if not self.traffic.is_alive():
+                raise RuntimeError("the traffic has ended")
             for worker in self.workers:
                 if worker.process.poll() is not None:
                     raise RuntimeError(f"a worker ended:\n{worker.log.read_text()[-3000:]}")
@@ -189,19 +191,3 @@ class Victim(ExitStack):
             assert front.get("/v1/status")["stale"]
             assert not front.is_ready()
         server.start()
-
-
-FAULTS = [
-    Victim.add_worker,
-    Victim.stop_worker,
-    Victim.kill_worker,
-    Victim.pause_worker,
-    Victim.wake_zombie,
-    Victim.rewind_group,
-    Victim.kill_front,
-    Victim.kill_redis,
-    Victim.roll_redis_back,
-    Victim.empty_redis,
-    Victim.kill_kafka,
-    Victim.restart_kafka,
-]

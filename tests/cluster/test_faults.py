@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.cluster.faults import FAULTS, Victim
+from tests.cluster.faults import Victim
 
 SEED = int(os.environ.get("FAULT_SEED", "1"))
 
@@ -46,7 +46,10 @@ def test_every_call_counts_once_through_a_few_faults(tmp_path):
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
 def test_every_call_counts_once_through_sixty_faults(tmp_path):
-    faults = FAULTS * 5
+    often = [Victim.kill_worker, Victim.pause_worker, Victim.kill_redis, Victim.roll_redis_back]
+    sometimes = [Victim.add_worker, Victim.stop_worker, Victim.kill_front, Victim.empty_redis]
+    seldom = [Victim.kill_kafka, Victim.restart_kafka, Victim.wake_zombie, Victim.rewind_group]
+    faults = often * 8 + sometimes * 5 + seldom * 2
     random.Random(SEED).shuffle(faults)
     assert miscounts(tmp_path, faults) == {}
 

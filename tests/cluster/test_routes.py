@@ -9,6 +9,7 @@ from monitor.cluster.kafka.broker import Broker
 from monitor.cluster.kafka.sender import Sender
 from monitor.cluster.routes import Routes
 from monitor.errors import StateError
+from monitor.state.backup import export_state, import_state, read_backup
 from monitor.state.redis import open_stores
 from tests.cluster.rig import call, cancel
 
@@ -52,7 +53,7 @@ async def test_decoders_that_meet_a_service_at_once_in_other_groups_agree(rig):
     assert (await later.shards_of(pa.record_batch({"service": services})) == first).all()
 
 
-async def test_a_service_that_changes_group_stays_whole_even_after_an_import(rig):
+async def test_a_service_that_changes_group_stays_whole_even_after_an_import(rig, tmp_path):
     await rig.create_topic(partitions=2)
     worker, front = rig.worker(cluster=THREE), await rig.front()
     for sent, group in enumerate([None, *GROUPS, None], start=1):
@@ -64,13 +65,9 @@ async def test_a_service_that_changes_group_stays_whole_even_after_an_import(rig
     await rig.settled(front, 18)
     await cancel(worker)
     elsewhere = {"namespace": uuid4().hex}
-    copies = open_stores(rig.settings(elsewhere).cluster, 3)
-    for store, copy in zip(open_stores(rig.settings().cluster), copies, strict=True):
-        copy.claim()
-        snapshot, *changes = store.read()
-        copy.replace(snapshot, None)
-        for before, entry in zip([snapshot, *changes], changes, strict=False):
-            copy.append(entry, before.id)
+    export_state(open_stores(rig.settings().cluster), tmp_path / "backup.zip", rig.settings())
+    snapshots = read_backup(tmp_path / "backup.zip", rig.settings())
+    import_state(snapshots, open_stores(rig.settings(elsewhere).cluster, 3), replace=False)
     await rig.produce(*(call(f"in {group}") for group in GROUPS))
     rig.worker(cluster=elsewhere)
     rows = await rig.settled(await rig.front(cluster=elsewhere), 26)

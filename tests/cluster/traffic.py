@@ -59,7 +59,9 @@ class Traffic(threading.Thread):
     async def _to_kafka(self):
         """These calls have no ids, so only the cluster's own bookkeeping counts them once."""
         dice = random.Random(self._seed)
-        producer = AIOKafkaProducer(bootstrap_servers=self._kafka, enable_idempotence=True)
+        producer = AIOKafkaProducer(
+            bootstrap_servers=self._kafka, enable_idempotence=True, request_timeout_ms=600_000
+        )
         async with producer:
             async for _, calls in self._rounds(dice):
                 lines = [json.dumps(call).encode() for call in calls]
