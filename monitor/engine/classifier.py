@@ -32,7 +32,7 @@ STRANGERS_SHARE = f32(0.8)
 LAG_CALLS = 32
 # A run's length is the sum of its squared errors. Each unit past the free length adds to a step.
 FREE_RUN, RUN_STEP, LARGEST_STEP = f32(3), f32(1.5), f32(3)
-PAIR_FREE_RUN = f32(2.2)
+PAIR_FREE_RUN = f32(2.7)
 # After a run, a pair keeps a larger step for a while, to take back what was only chance.
 UNSETTLED_STEP, UNSETTLED_CALLS = f32(0.7), 60
 # A residual leaks, so that what all of a service's pairs share ends up in its bias.

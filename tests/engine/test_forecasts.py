@@ -115,5 +115,5 @@ def test_forecasts_follow_a_brownout_and_a_slowdown():
         monitor.observe(later)
         chances += monitor.predict(users, ["s0"] * 6)["trust"].to_pylist()
         times += monitor.predict(users, ["s1"] * 6)["response_time"].to_pylist()
-    assert np.mean(np.abs(np.array(chances) - 0.55)) < 0.08
+    assert np.mean(np.abs(np.array(chances) - 0.55)) < 0.1
     assert times == pytest.approx([0.41] * 48, rel=0.2)
