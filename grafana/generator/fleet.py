@@ -83,8 +83,8 @@ def _alerting_services() -> Panel:
     trust = q.relabel(q.value("service_trust", by="service"), "service", "subject")
     return listing(
         "Services at fault",
-        "Firing alerts that are the service's doing, with the best other service of its group "
-        "when each fired.",
+        "Firing alerts about a service, with the best other service of its group when each fired. "
+        'The cause "refusals" points at one caller\'s key or address instead.',
         {"subject": "Service", "kind": "Alert", "cause": "Cause", "alternative": "Use instead"},
         {"Trust now": Column(q.beside(alerts, trust), styles.TRUST, bar=True)},
         sort=["Trust now"],

@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.engine.history import LAST_SPACING, POINTS
 from monitor.errors import InputError
 from monitor.methods import METHOD_TITLES
 from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
@@ -61,8 +62,14 @@ def ranking(
         "places": places,
         "page": page,
         "rows": scene.flagged(page.rows, "service"),
-        "since": pc.min(pc.list_flatten(page.rows["history_times"])).as_py(),
+        "since": _sparklines_start(page.rows, scene.totals.time or 0),
     }
+
+
+def _sparklines_start(rows: pa.Table, now: float) -> float:
+    """They share one axis, which a service that fell silent days ago must not stretch."""
+    earliest = pc.min(pc.list_flatten(rows["history_times"])).as_py() or now
+    return max(earliest, now - POINTS * LAST_SPACING)
 
 
 def _options(table: pa.Table, name: str, size: str, chosen: str) -> list[str]:

@@ -69,6 +69,12 @@ def test_there_is_no_way_out_to_a_service_that_was_never_good_or_has_no_group():
     assert ways_out(monitor_after({"a": 400}, group=None)) == {"a": None}
 
 
+def test_a_service_long_silent_does_not_squeeze_the_others_sparklines():
+    monitor, week = TrustMonitor(), 7 * 86400
+    monitor.observe({"service": ["old", "new"], "time": [START, START + week], "response_time": 1})
+    assert ranking(Scene([monitor]), Choice())["since"] > START + week - 3 * 3600
+
+
 async def test_following_next_lists_every_service_once(empty):
     await submit(empty, crowd(services=120, groups=1))
     seen, address = [], "/?order=worst"
