@@ -26,7 +26,8 @@ def looks_like_milliseconds(seconds: np.ndarray, ok: pa.Array) -> bool:
 
     Failures are left out, since a timeout is both long and round.
     """
-    if np.count_nonzero(seconds >= 5) * 2 <= ok.true_count:
+    slow = np.count_nonzero(seconds >= 5)
+    if not slow or 2 * slow < ok.true_count - np.count_nonzero(np.isnan(seconds)):
         return False
     successes = seconds[np.asarray(ok.fill_null(False)) & ~np.isnan(seconds)]
     if not len(successes):

@@ -151,6 +151,7 @@ def test_units_are_converted():
     [
         ({"response_time": [250.5]}, True),
         ({"response_time": [12, 9, 31, 15]}, True),
+        ({"response_time": [800, 1200, 1300, 1400]}, True),
         ({"response_time_s": [12, 9, 31, 15]}, False),
         ({"response_time": [18.2, 25.1, 21.7]}, False),
         ({"response_time": [120, 120, 0.2], "ok": [False, False, True]}, False),

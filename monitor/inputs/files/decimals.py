@@ -1,7 +1,5 @@
 """Numbers with a decimal comma, or with their thousands set apart."""
 
-from collections.abc import Mapping
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,23 +20,26 @@ _OTHER = {".": ",", ",": "."}
 class Decimals:
     """Reads one file's numbers. The first that can be read in only one way fix its mark."""
 
-    def __init__(self, mark: str | None) -> None:
+    def __init__(self, mark: str | None, separator: str) -> None:
         self._mark = mark
+        # Semicolons come from places that write 1.234 for a thousand and more.
+        self._doubted = ".," if separator == ";" else ","
 
-    def read(self, columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+    def read(self, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """Rewrite columns of text with a decimal point and no other separator."""
-        if self._mark != "," and not any(map(_has_separators, columns.values())):
-            return dict(columns)
-        self._mark = self._mark or _find_mark(pa.chunked_array(columns.values(), pa.string()))
-        return {name: _rewrite(column, self._mark or ".") for name, column in columns.items()}
+        contents = {name: column.buffers()[2].to_pybytes() for name, column in columns.items()}
+        numeric = {
+            n: c for n, c in columns.items() if not (n.startswith("time") and b":" in contents[n])
+        }
+        signs = {None: self._doubted, ".": ",", ",": ".,"}[self._mark] + " '\xa0\u202f\u2019"
+        if not any(sign.encode() in contents[name] for name in numeric for sign in signs):
+            return columns
+        values = pa.chunked_array(numeric.values(), pa.string())
+        self._mark = self._mark or _find_mark(values, self._doubted)
+        return columns | {name: _rewrite(c, self._mark or ".") for name, c in numeric.items()}
 
 
-def _has_separators(column: pa.Array) -> bool:
-    data = column.buffers()[2].to_pybytes()
-    return not data.isascii() or any(separator in data for separator in (b",", b" ", b"'"))
-
-
-def _find_mark(values: pa.ChunkedArray) -> str | None:
+def _find_mark(values: pa.ChunkedArray, doubted: str) -> str | None:
     votes = {}
     for mark, other in _OTHER.items():
         fractions = values.filter(pc.match_substring_regex(values, _FRACTION[mark]))
@@ -46,10 +47,10 @@ def _find_mark(values: pa.ChunkedArray) -> str | None:
         votes[mark] = len(fractions.filter(pc.invert(either)))
     if any(votes.values()):
         return "," if votes[","] > votes["."] else "."
-    doubtful = values.filter(pc.match_substring_regex(values, r"^-?\d+,\d+$"))
+    doubtful = values.filter(pc.match_substring_regex(values, rf"^-?\d+[{doubted}]\d+$"))
     if len(doubtful):
         raise InputError(
-            f"the comma in {doubtful[0].as_py()!r} may mark decimals or thousands: "
+            f"the mark in {doubtful[0].as_py()!r} may be for decimals or for thousands: "
             "pass --decimal , or --decimal ."
         )
     return None

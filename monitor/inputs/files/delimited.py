@@ -31,7 +31,7 @@ def read_csv(blocks: Iterator[bytes], reader: FieldReader) -> Iterator[Batch]:
     line, separator, headers = _find_header(titles, reader)
     positions = table_columns(headers, reader.options.columns)
     warnings = ignored(headers, [headers[position] for position in positions.values()])
-    layout, decimals = _Layout(separator, len(headers)), Decimals(reader.options.decimal)
+    layout, decimals = _Layout(separator, len(headers)), Decimals(reader.options.decimal, separator)
     for block in layout.whole_rows(chain([b"\n".join([*titles[line:], rest])], blocks)):
         cells, lines, broken = layout.parse(block, sorted(set(positions.values())))
         columns = {name: cells[str(position)] for name, position in positions.items()}

@@ -108,6 +108,7 @@ class Recording:
         with duckdb.connect(
             config={"memory_limit": _SORT_MEMORY, "threads": 1, "temp_directory": self._folder.name}
         ) as database:
+            database.execute("set enable_progress_bar = false")  # it writes to standard output
             ordered = database.from_arrow(source).order("time, position")
             for calls in ordered.select("* exclude position").arrow(_BATCH_ROWS):
                 yield conform(calls, schema)

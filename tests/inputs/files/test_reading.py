@@ -90,6 +90,9 @@ SAVED = {
     "slashes": dated("2024/03/14 15:30:00", "2024/03/02 10:00:00"),
     "month names": dated("14 Mar 2024 15:30", "2 Mar 2024 10:00"),
     "zones": dated("14/Mar/2024:16:30:00 +0100", "02/Mar/2024:05:00:00 -0500"),
+    "commas in dates": dated('"Mar 14, 2024 15:30"', '"Mar 2, 2024 10:00"')
+    .replace("0.25", '"0,25"')
+    .replace("1.5", '"1,5"'),
     "mixed with ISO": dated("14.03.2024 15:30", "2024-03-02T10:00:00Z"),
     "JSON lines": "\n\n".join(map(json.dumps, ROWS)),
     "JSON with other keys": json.dumps(
@@ -138,6 +141,8 @@ def test_an_ambiguous_date_or_number_is_never_guessed(read):
     numbers = "service;duration_ms\na;1,234\n"
     with pytest.raises(InputError, match=r"1,234.*--decimal"):
         read(numbers)
+    with pytest.raises(InputError, match=r"1.234.*--decimal"):
+        read(numbers.replace(",", "."))
     assert read(numbers, decimal=",")[0]["response_time"] == 0.001234
     assert read(numbers, decimal=".")[0]["response_time"] == 1.234
 
