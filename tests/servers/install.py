@@ -16,6 +16,7 @@ from tests.servers.programs import CACHE, LAUNCHERS, advice, find
 POM = Path(__file__).with_name("pom.xml")
 # A package index of our own needs no root.
 APT = ["apt-get", "-qq", "-o", f"Dir::State::Lists={CACHE}/apt", "-o", f"Dir::Cache={CACHE}/apt"]
+OWN_PAGES = f"--web.local-assets={CACHE}/debian/usr/share/prometheus/web/"
 
 
 def run(*command, **options):
@@ -52,7 +53,7 @@ def update_apt():
     run(*APT, "update")
 
 
-def unpack_debian(program, package, path):
+def unpack_debian(program, package, path, options=()):
     """Unpack a daemon and its missing libraries. Not being installed, it becomes no service."""
     update_apt()
     root = CACHE / "debian"
@@ -63,8 +64,15 @@ def unpack_debian(program, package, path):
             run(*APT, "download", package, *needed, cwd=downloads)
             for archive in Path(downloads).glob("*.deb"):
                 run("dpkg-deb", "--extract", archive, root)
+    for link in root.glob("usr/share/*/web/static/*"):
+        if (
+            not link.exists() and not link.readlink().is_absolute()
+        ):  # it leads to a package that the system already has
+            target = Path("/", link.resolve().relative_to(root.resolve()))
+            link.unlink()
+            link.symlink_to(target)
     libraries = os.pathsep.join(map(str, root.glob("usr/lib/*-linux-*")))
-    write_launcher(program, "env", f"LD_LIBRARY_PATH={libraries}", root / path)
+    write_launcher(program, "env", f"LD_LIBRARY_PATH={libraries}", root / path, *options)
 
 
 def unpack_alertmanager(program):
@@ -90,14 +98,18 @@ def install_debian(program):
         run(*APT, "-y", "--no-install-recommends", "install", program, env=quiet)
 
 
-def debian_daemon(package, path):
-    return partial(unpack_debian, package=package, path=path)
+def debian_daemon(package, path, *options):
+    return partial(unpack_debian, package=package, path=path, options=options)
 
 
 WAYS = {
     "kafka": [from_maven],
     "redis-server": [debian_daemon("redis-server", "usr/bin/redis-server"), from_conda],
-    "prometheus": [debian_daemon("prometheus", "usr/bin/prometheus"), from_conda],
+    "redis-cli": [
+        debian_daemon("redis-tools", "usr/bin/redis-cli"),
+        partial(from_conda, package="redis-server"),
+    ],
+    "prometheus": [debian_daemon("prometheus", "usr/bin/prometheus", OWN_PAGES), from_conda],
     "promtool": [
         debian_daemon("prometheus", "usr/bin/promtool"),
         partial(from_conda, package="prometheus"),
@@ -108,6 +120,8 @@ WAYS = {
     "weka": [install_debian],
     "docker-compose": [from_conda, install_debian],
     "openssl": [install_debian],
+    "curl": [install_debian],
+    "wget": [install_debian],
 }
 
 
