@@ -30,7 +30,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     """Run the command line. A user's mistake ends in one message and exit code 1."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for names
     try:
         build_app()(prog_name="trustmon")
-    except TrustmonError as error:
+    except (TrustmonError, OSError) as error:
         sys.exit(f"trustmon: {error}")

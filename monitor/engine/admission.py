@@ -13,7 +13,7 @@ from monitor.engine.state import State
 from monitor.inputs.calls import UNGROUPED
 
 # A run's records and the rows that it touches stay in the processor's cache between passes.
-RUN_LENGTH = 4096
+RUN_LENGTH = 16_384
 # A name's claim to its row grows with its calls up to here, and halves with each idle day.
 ESTABLISHED_CALLS = 1000
 IDLE_HALF_LIFE = 86_400.0
@@ -76,8 +76,8 @@ class Admission:
         """Cut the calls into runs whose names all have rows. Learn each before asking for more."""
         if not len(self.state.groups):
             self._admit("groups", keys_of(_UNGROUPED), _UNGROUPED)
-        for start in range(0, len(source), 16 * RUN_LENGTH):
-            yield from self._runs(source.slice(start, 16 * RUN_LENGTH))
+        for start in range(0, len(source), 4 * RUN_LENGTH):
+            yield from self._runs(source.slice(start, 4 * RUN_LENGTH))
 
     def _runs(self, source: pa.RecordBatch) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
         columns = _numbers(source)

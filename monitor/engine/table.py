@@ -42,7 +42,7 @@ class Table:
         """Make room for `size` rows. Arrays read before this are no longer the table's."""
         if size < len(self.rows):
             return
-        length = max(size + 1, len(self.rows) * 3 // 2)
+        length = max(size + 1, 2 * len(self.rows))
         self.rows = _lengthen(self._opaque_rows(), np.zeros(length, self._opaque)).view(
             self.rows.dtype
         )
