@@ -48,10 +48,11 @@ class Server:
     def time(self, work: Callable[[], object], repeat: int = 1) -> float:
         """The mean seconds that some work takes: by the wall, or of the server's CPU."""
         clock = self.cpu_seconds if self.cpu else time.perf_counter
-        began = clock()
-        for _ in range(repeat):
+        began, runs = clock(), 0
+        while runs < repeat or (repeat > 1 and clock() - began < 0.2):  # CPU time ticks coarsely
             work()
-        return max(clock() - began, 1e-6) / repeat
+            runs += 1
+        return max(clock() - began, 1e-3) / runs
 
     def cpu_seconds(self) -> float:
         for metric in ProcessCollector(pid=lambda: self.pid, registry=None).collect():
