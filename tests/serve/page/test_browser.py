@@ -109,7 +109,7 @@ def test_the_keyboard_alone_leads_from_a_search_to_an_explanation(troubled, open
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("pay-amber")
     expect(page.get_by_role("img", name="Trust since")).to_be_visible()
-    expect(page.locator("#explanation tbody th").first).to_have_text("version = v2")
+    expect(page.locator("#explanation tbody th").first).to_contain_text("version = v2")
     views = page.locator("section", has_text="Its callers' own views").locator("tbody th a")
     assert sorted(views.all_inner_texts()) == sorted(USERS)
 

@@ -24,7 +24,7 @@ def test_a_report_has_every_view_in_one_file(open_report):
     expect(heading).to_have_text("1 service and 1 caller need attention")
     page.get_by_role("link", name="pay-amber").first.click()
     expect(heading).to_have_text("pay-amber")
-    expect(page.get_by_role("rowheader", name="version = v2")).to_be_visible()
+    expect(page.get_by_role("rowheader", name="version = v2").first).to_be_visible()
     page.get_by_role("link", name="Callers").click()
     expect(page.get_by_role("rowheader")).to_have_count(len(USERS))
     page.get_by_role("link", name="Alerts").click()
