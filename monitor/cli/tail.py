@@ -72,12 +72,13 @@ def tail(
     cluster = settings.cluster
     remote = Remote(to or DEFAULT_URL) if to or not cluster.kafka else None
     destination = remote.url if remote else f"{cluster.kafka}/{cluster.topic}"
+    position = position or default_path(log, destination)
     if str(log) == "-":
         source: Any = follow_pipe(0)
     elif log.is_fifo():
         source = follow_pipe(os.open(log, os.O_RDONLY))
     else:
-        source = Follower(log, position or default_path(log, destination), once, from_end)
+        source = Follower(log, position, once, from_end)
     reader = FieldReader(settings.inputs, file_options(format, column, user, time_format))
     logging.basicConfig(format="trustmon: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -88,6 +89,8 @@ def tail(
             shipper.ship(source)
     typer.echo(f"Sent {shipper.sent:,} calls; rejected {shipper.rejected:,}.", err=True)
     if shipper.rejected and not shipper.sent:
+        if isinstance(source, Follower):
+            typer.echo(f"To read those lines again, delete {position}", err=True)
         raise typer.Exit(1)
 
 

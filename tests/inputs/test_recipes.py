@@ -29,9 +29,6 @@ from tests.servers.trustmon import Serve
 DOCS = Path(__file__).parents[2] / "docs"
 DEFAULT_URL = "http://127.0.0.1:9480"
 
-# One server for all: starting it costs more than any recipe.
-pytestmark = pytest.mark.xdist_group("recipes")
-
 
 def recipe(heading, language):
     section = (DOCS / "inputs.md").read_text().split(f"# {heading}\n")[1]

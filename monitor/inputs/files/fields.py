@@ -3,8 +3,9 @@
 import time
 from typing import Any
 
-from monitor.inputs.calls import Batch
-from monitor.inputs.columns import Column
+from monitor.errors import SettingsError
+from monitor.inputs.calls import MAX_NAME_BYTES, Batch
+from monitor.inputs.columns import Column, text
 from monitor.inputs.file_options import FileOptions
 from monitor.inputs.files.dates import Dates
 from monitor.inputs.files.headers import check_choices
@@ -19,6 +20,8 @@ class FieldReader:
 
     def __init__(self, settings: InputsSettings, options: FileOptions) -> None:
         check_choices(options.columns)
+        if options.user and not 0 < len((text(options.user) or "").encode()) <= MAX_NAME_BYTES:
+            raise SettingsError(f"--user must be text of at most {MAX_NAME_BYTES} bytes")
         self.settings, self.options, self.arrival = settings, options, time.time()
         self.mapper = Mapper(settings.rules)
         self._dates = Dates(options.time_format)

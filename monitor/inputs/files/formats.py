@@ -81,7 +81,7 @@ def _read(
 
 
 def _lines(blocks: Iterator[bytes], kind: FileFormat, reader: FieldReader) -> Iterator[Batch]:
-    line_reader, first = LineReader(kind, reader, is_whole_file=True), 1
+    line_reader, first = LineReader(kind, reader, checks_keys=True), 1
     for block in blocks:
         lines = block.split(b"\n")[:-1]
         yield line_reader.read(lines, first)[0]
@@ -99,7 +99,7 @@ def _read_document(blocks: Iterator[bytes], reader: FieldReader) -> Batch:
         raise InputError(value.message)
     if isinstance(value, dict) and JSON_KEY in value:
         return _numbered(reader.validate_rows(span_rows(from_json(value), reader.mapper)), 1)
-    objects = LineReader(FileFormat.JSON, reader, is_whole_file=True)
+    objects = LineReader(FileFormat.JSON, reader, checks_keys=True)
     return _numbered(objects.read_objects(listed_calls(value)), 1)
 
 

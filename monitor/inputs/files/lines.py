@@ -32,12 +32,12 @@ PARSERS: dict[FileFormat, Callable[[bytes, Mapper], list[Any]]] = {
 
 
 class LineReader:
-    """Validates lines. A whole file is refused if its first ones lack a needed key."""
+    """Validates lines. With `checks_keys`, it raises if the first ones all lack a needed key."""
 
-    def __init__(self, kind: FileFormat, reader: FieldReader, is_whole_file: bool = False) -> None:
+    def __init__(self, kind: FileFormat, reader: FieldReader, checks_keys: bool = False) -> None:
         self._kind, self._reader = kind, reader
         self._mapper = reader.mapper
-        self._checks_keys = is_whole_file
+        self._checks_keys = checks_keys
 
     def read(self, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
         """Return the calls, and the line of each row. A rejection's row is its line too."""

@@ -37,7 +37,7 @@ class Shipper:
         for text, first, prefix in source:
             self._reader.arrival = time.time()
             lines = text.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n").split(b"\n")
-            batch, numbers = self._line_reader(text).read(lines, first)
+            batch, numbers = self._line_reader(text, first).read(lines, first)
             self.rejected += len(batch.rejections)
             for fault in batch.rejections:
                 self._say(fault.reason, f"line {fault.row} rejected: {fault.message}")
@@ -48,17 +48,24 @@ class Shipper:
                 self.sent += len(batch.calls) - refused
                 self.rejected += refused
 
-    def _line_reader(self, text: bytes) -> LineReader:
+    def _line_reader(self, text: bytes, first: int) -> LineReader:
         """Tell the format from the first lines that show it. A proxy starts with other output."""
         if self._lines:
             return self._lines
         kind = text_format(text)
         if kind not in LINE_FORMATS and self.rejected + text.count(b"\n") > _UNRECOGNIZED:
             raise InputError(f"the format is not one of {', '.join(LINE_FORMATS)}: pass --format")
-        lines = LineReader(kind if kind in LINE_FORMATS else FileFormat.JSONL, self._reader)
-        if kind in LINE_FORMATS and (kind != FileFormat.JSONL or b'"service"' in text):
-            self._lines = lines
-        return lines
+        if kind not in LINE_FORMATS or (
+            kind == FileFormat.JSONL and not self._names_a_service(text)
+        ):
+            self._say("format", "the format is not clear yet; --format states it")
+            return LineReader(FileFormat.JSONL, self._reader)
+        self._lines = LineReader(kind, self._reader, checks_keys=first == 1)
+        return self._lines
+
+    def _names_a_service(self, text: bytes) -> bool:
+        key = self._reader.options.columns.get("service", "service")
+        return f'"{key.lower()}'.encode() in text.lower()
 
     def _deliver(self, calls: pa.RecordBatch) -> int:
         began, pause = time.monotonic(), 0.5
