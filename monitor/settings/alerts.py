@@ -8,7 +8,7 @@ from monitor.settings.section import Section
 class AlertsSettings(Section):
     """The `[alerts]` table."""
 
-    quiet_days: float = Field(30, ge=0.1, le=1e6)
+    quiet_days: float = Field(30, ge=0.1, le=10_000)
     """The sensitivity: how many days a steady service runs, on average, before chance alone
     raises an alert. Ten times as many costs about one more bad call of evidence."""
 

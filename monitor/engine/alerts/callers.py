@@ -16,7 +16,9 @@ from monitor.engine.alerts.recovery import has_healed
 from monitor.engine.kernel import Record, f32, step
 
 SMALLEST = 0.4
-LEAST_HITS, LASTING_SECONDS = 8, 3.0
+LASTING_SECONDS = 3.0
+# Bad calls must move from service to service so often: one bad path and bad luck seldom do that.
+LEAST_SWITCHES = 7
 # With no habit of its own yet, a user is expected to see just the odds that it is given.
 PRIOR_ODDS = f32(watch.PRIOR_HITS / watch.PRIOR_MISSES)
 # A reputation has dropped under the first share of its peak, and is back over the second.
@@ -33,10 +35,13 @@ def judge_caller(
     if user.firing[CALLER_DEGRADED]:
         healed = has_healed(watched, bad, exposure, call.time)
         return end(event, user, CALLER_DEGRADED, RECOVERED) if healed else 0
-    watch.weigh(watched, call, bad, exposure, SMALLEST, gap, threshold)
+    watch.weigh(watched, call, bad, exposure, SMALLEST, gap)
+    if bad:
+        user.switches = user.switches + (call.service != user.last_bad) if watched.seen > 1 else 0
+        user.last_bad = call.service
     if not (watch.is_convinced(watched, call.time, threshold, LASTING_SECONDS) and bad):
         return 0
-    if watched.episode.hits < LEAST_HITS or not blame.is_suspect(user, gap):
+    if user.switches < LEAST_SWITCHES or not blame.is_suspect(user, gap):
         return 0
     fire(event, user, CALLER_DEGRADED, FAILURES if watch.is_mostly_failures(watched) else SLOWNESS)
     watch.report(watched, event)

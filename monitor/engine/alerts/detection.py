@@ -1,4 +1,4 @@
-"""The kernel: every detector in turn on each call, and now and then a sweep of the services.
+"""The kernel: every detector in turn on each call, and now and then a sweep of all services.
 
 A detector writes at most one event, into the record that it is given, and returns how many it did.
 """
@@ -65,7 +65,7 @@ def detect(
         service.retired = False
         if call.succeeded:
             count += refusals.judge_success(call, service, pair, events[count])
-        elif refusals.FIRST_STATUS <= call.status <= refusals.LAST_STATUS:
+        elif refusals.UNAUTHORIZED <= call.status <= refusals.NOT_FOUND:
             count += refusals.judge_refusal(
                 call, service, pair, gap, rules.threshold, events[count]
             )
@@ -125,6 +125,7 @@ def _judge(
     # A call to a service that is in trouble itself says nothing of its caller.
     telling = not (dropped or watch.is_blind(drop) or blame.is_widespread(drop, blame.SEVERAL))
     was_charged, pair.charged = pair.charged, telling and pair.bad > 0
+    telling &= not pair.degraded  # nor does a path that was bad on its own
     watch.opens(user.watch, bad and telling, call.time, number, user_gap)
     if watch.is_open(user.watch):
         watch.count_witness(user.watch, previous >= user.watch.first, was_charged, pair.charged)

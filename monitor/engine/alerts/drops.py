@@ -82,7 +82,7 @@ def judge_drop(
             watch.forget(drop)
         service.level, rare.outdated = 0, False
         return end(event, service, TRUST_DROP, RECOVERED)
-    watch.weigh(drop, call, bad, exposure, SMALLEST_DROP, gap, threshold)
+    watch.weigh(drop, call, bad, exposure, SMALLEST_DROP, gap)
     if not (_is_proven(drop, user, call.time, threshold) and bad):
         return 0
     if service.firing[TRUST_DROP] or not blame.beats_rival(service, gap):
@@ -116,7 +116,7 @@ def judge_failing(
     if service.firing[CALLS_FAILING]:
         healed = has_healed(failing, call.failed, ONE, call.time)
         return end(event, service, CALLS_FAILING, RECOVERED) if healed else 0
-    watch.weigh(failing, call, call.failed, ONE, SMALLEST_FAILING, gap, threshold)
+    watch.weigh(failing, call, call.failed, ONE, SMALLEST_FAILING, gap)
     if not (_is_proven(failing, user, call.time, threshold) and call.failed):
         return 0
     if not (main or blame.is_widespread(failing, 2)):

@@ -16,7 +16,7 @@ from monitor.engine.alerts.events import (
     end,
     fire,
 )
-from monitor.engine.alerts.records import keep_pace
+from monitor.engine.alerts.records import keep_pace, usual_gap
 from monitor.engine.alerts.recovery import has_healed
 from monitor.engine.alerts.watch import ONE
 from monitor.engine.kernel import Record, clip, f32, step
@@ -24,8 +24,10 @@ from monitor.engine.kernel import Record, clip, f32, step
 SPACING = 1.0
 # Far slower: by this factor, and by this many of the service's mean deviations in log time.
 LEAST_SHIFT, DEVIATIONS = f32(math.log(3)), f32(4)
-SMALLEST = 0.6
+SMALLEST, MOST = 0.6, 0.5
 LEAST_HITS, LASTING_SECONDS = 4, 20.0
+# While a `TrustDrop` seems to be coming, it is given this long to be the one alert.
+YIELDING_SECONDS = 45.0
 MEMORY_SAMPLES = 1800
 # A pair's first samples set its usual time whatever else is going on.
 PAIR_WARM_UP = 3
@@ -86,10 +88,13 @@ def judge_latency(
         pair.sampled_in, pair.slow = tag, slow
         latency.usual_sum += usual
         latency.sum += call.log_response_time
-    watch.weigh(watched, call, slow, ONE, SMALLEST, gap, threshold)
+    watch.weigh(watched, call, slow, ONE, SMALLEST, gap)
     if not (watch.is_convinced(watched, call.time, threshold, LASTING_SECONDS) and slow):
         return 0
     if watched.episode.hits < LEAST_HITS or not (main or watched.ailing > 1):
+        return 0
+    dropping = not watch.is_calm(service.drop, usual_gap(service.pace))
+    if watch.excess(watched) < MOST or (dropping and call.time < watched.onset + YIELDING_SECONDS):
         return 0
     fire(event, service, LATENCY_SHIFT, SLOWNESS)
     watch.report(watched, event)

@@ -39,7 +39,15 @@ RARE = record(failing=WATCH, floor=SPELL, outdated="?")
 """The rest of a service. `outdated`: its firing `TrustDrop` was judged by another objective."""
 
 USER = record(
-    pace=PACE, firing=FIRING, lean="f4", information="f4", peak="f4", spell=SPELL, watch=WATCH
+    pace=PACE,
+    firing=FIRING,
+    lean="f4",
+    information="f4",
+    switches="i4",
+    last_bad="i4",
+    peak="f4",
+    spell=SPELL,
+    watch=WATCH,
 )
 
 PAIR = record(

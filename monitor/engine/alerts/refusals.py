@@ -8,10 +8,11 @@ from monitor.engine.alerts.events import CALLS_FAILING, RECOVERED, REFUSALS, end
 from monitor.engine.alerts.recovery import RECOVERY_SECONDS
 from monitor.engine.kernel import Record, step
 
-FIRST_STATUS, LAST_STATUS = 401, 404
+UNAUTHORIZED, NOT_FOUND = 401, 404
 SHORTEST_RUN, LONGEST_RUN = 5, 255
 MEMORY_ANSWERS = 2000
-PRIOR_REFUSALS = 0.25
+# What a new pair is taken to have had: refusals, among answers. A lookup may well find nothing.
+DENIED_PRIOR, NOT_FOUND_PRIOR = (0.25, 1.0), (3.4, 4.0)
 LASTING_SECONDS = 3.0
 # Refusals come in streaks, so a run must be this much less likely than independent ones would ask.
 MARGIN = 10.0
@@ -47,7 +48,8 @@ def judge_refusal(
     call: Record, service: Record, pair: Record, gap: float, threshold: float, event: Record
 ) -> int:
     pair.run = min(pair.run + 1, LONGEST_RUN)
-    usual = (pair.refusals + PRIOR_REFUSALS) / (pair.answers + 1)
+    refusals, answers = NOT_FOUND_PRIOR if call.status == NOT_FOUND else DENIED_PRIOR
+    usual = (pair.refusals + refusals) / (pair.answers + answers)
     pair.refused |= pair.run >= SHORTEST_RUN and usual**pair.run * MARGIN * threshold < gap
     refusal = service.refusal
     if service.firing[CALLS_FAILING] == REFUSALS:
@@ -67,5 +69,5 @@ def judge_refusal(
         return 0
     fire(event, service, CALLS_FAILING, REFUSALS)
     event.onset, event.calls = refusal.since, refusal.calls
-    event.before, event.after = 1 - pair.refusals / max(pair.answers, 1), 0.0
+    event.before, event.after = (pair.answers - pair.refusals) / max(pair.answers, 1), 0.0
     return 1

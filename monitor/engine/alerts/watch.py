@@ -30,8 +30,8 @@ TOLERANCE, MOST_TOLERANCE = 0.3, 0.1
 LARGEST = f32(0.95)
 # The odds as a multiple of one call's seconds: at rest, and after about one unlikely hit.
 RESTING, CALM = f32(3), f32(1000)
-# Evidence stops growing at this multiple of the threshold, so that it fades soon after a blip.
-CEILING = f32(100)
+# Evidence stops growing a little past any threshold, so that it fades soon after a blip.
+CEILING = f32(1e12)
 # An episode that neither fires nor fades has come to nothing after this long.
 STALE_SECONDS, STALE_CALLS = 1800.0, 100
 # Calls that came without times share one instant. There, this many hits count as lasting.
@@ -179,13 +179,12 @@ def weigh(
     exposure: float,
     smallest: float,
     gap: float,
-    threshold: float,
 ) -> None:
     """Take a call. `smallest` is the least rise in the share that is worth looking for."""
     tally = watch.lot
     if is_open(watch):
         tally = watch.episode
-        _update_odds(watch, hit, chance(watch, exposure), smallest, gap, threshold)
+        _update_odds(watch, hit, chance(watch, exposure), smallest, gap)
     weight = (ONE + watch.usual_odds) / (ONE + watch.usual_odds * exposure)
     tally.calls += ONE
     tally.hits += f32(hit)
@@ -203,16 +202,14 @@ def weigh(
 
 
 @step
-def _update_odds(
-    watch: Record, hit: bool, usual: float, smallest: float, gap: float, threshold: float
-) -> None:
+def _update_odds(watch: Record, hit: bool, usual: float, smallest: float, gap: float) -> None:
     size = min(f32(smallest) / (ONE - watch.usual_share) + f32(2) * watch.tolerance, LARGEST)
     stride = (LARGEST - size) * f32(0.5)
     unchanged = ONE / likelihood(hit, usual, allowance(watch))
     total = f32(0)
     for index in range(3):
         ratio = likelihood(hit, usual, size + f32(index) * stride) * unchanged
-        watch.odds[index] = min((watch.odds[index] + gap) * ratio, CEILING * threshold)
+        watch.odds[index] = min((watch.odds[index] + gap) * ratio, CEILING)
         total += watch.odds[index]
     watch.evidence = total * f32(1 / 3)
     watch.expected += usual

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from tests.engine.alerts.scenes import Scene, named
+
+
+@pytest.mark.parametrize("usual", [0.005, 0.1])
+def test_a_service_far_slower_than_its_habit_is_named_inside_its_objective(usual):
+    scene = Scene(2400).slow(factor=usual / 0.05).slow(1200, 1500, service="s0", factor=5)
+    (alert,) = scene.alerts(objectives={"response_time": 5})
+    assert (alert["kind"], alert["subject"]) == ("LatencyShift", "s0")
+    assert alert["before"] == pytest.approx(usual, rel=0.2)
+    assert alert["after"] == pytest.approx(5 * usual, rel=0.3)
+    assert alert["started"] < 1245 and 1500 < alert["ended"] < 1700
+
+
+def test_heavy_tails_and_short_stalls_are_no_shift():
+    scene = Scene(7200, rate=20).slow(factor=0.1).slow(share=0.05, factor=20)
+    for start in range(600, 7200, 300):
+        scene.slow(start, start + 5, factor=8)
+    assert scene.alerts(objectives={"response_time": 20}) == []
+
+
+def test_each_caller_is_compared_with_its_own_habit():
+    scene = Scene(3600, users=4).slow(user="u2 u3", factor=8).vanish(2400, user="u0 u1")
+    assert scene.alerts(objectives={"response_time": 5}) == []
+
+
+def test_one_caller_that_turns_slow_is_no_shift_of_the_service():
+    assert Scene(3600, users=4).slow(1200, user="u0", factor=8).alerts() == []
+
+
+def test_slowness_past_the_objective_is_only_a_trust_drop():
+    assert named(Scene(2400).slow(1200, service="s0").alerts()) == ["TrustDrop s0"]
+
+
+def test_a_day_at_the_new_speed_makes_it_the_habit():
+    scene = Scene(120_000, rate=0.2, services=1).slow(3600, factor=6)
+    (alert,) = scene.alerts()
+    assert alert["resolution"] == "accepted"
+    assert np.isclose(alert["ended"] - alert["onset"], 86_400, atol=60)

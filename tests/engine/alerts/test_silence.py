@@ -1,0 +1,55 @@
+import pytest
+
+from tests.engine.alerts.scenes import Scene, alerts, named
+
+
+@pytest.mark.parametrize(("share", "soonest", "latest"), [(1, 60, 90), (0.02, 300, 1500)])
+def test_silence_is_judged_by_the_usual_rate(share, soonest, latest):
+    scene = Scene(9000, services=[share, 1, 1]).vanish(3600, 7200, service="s0")
+    (alert,) = scene.alerts()
+    assert (alert["kind"], alert["subject"]) == ("ServiceSilent", "s0")
+    assert soonest <= alert["started"] - alert["onset"] < latest and alert["onset"] < 3600
+    assert alert["before"] == pytest.approx(5 * share / (2 + share), rel=0.5)
+    assert 7200 < alert["ended"] < 7400 and alert["alternative"] in ("s1", "s2")
+
+
+def test_the_busiest_service_is_missed_too():
+    scene = Scene(3600, rate=20, services=[100, 1]).vanish(1800, service="s0")
+    assert named(scene.alerts()) == ["ServiceSilent s0"]
+
+
+def test_a_stream_that_stops_and_resumes_silences_no_service():
+    assert Scene(20_000, services=[100, 10, 1, 1]).vanish(3600, 15_000).alerts() == []
+
+
+def test_a_quiet_night_silences_no_service():
+    assert Scene(40_000, services=20).vanish(3600, 36_000, share=0.99).alerts() == []
+
+
+def test_a_service_that_is_called_in_bursts_teaches_its_pauses():
+    scene = Scene(30_000)
+    for start in range(300, 30_000, 3600):
+        scene.vanish(start, start + 3300, service="s0")
+    assert len(scene.alerts()) <= 1
+
+
+def test_traffic_that_left_after_a_few_failures_is_no_silence():
+    scene = Scene(7200, users=1, failures=0).vanish(3600, service="s0")
+    scene.calls.loc[scene.calls.index[scene.calls["service"] == "s0"][-3:], "status"] = 503
+    assert scene.alerts() == []
+
+
+def test_a_retired_service_is_not_missed_until_it_has_come_back():
+    scene = Scene(9000).vanish(1200, 4000, service="s0").vanish(6000, service="s0")
+    monitor = scene.play(0, 2000)
+    assert monitor.retire("s0") and not monitor.retire("unknown")
+
+    def retired():
+        return [row["service"] for row in monitor.services().to_pylist() if row["retired"]]
+
+    scene.play(2000, 3900, monitor=monitor)
+    assert [alert["resolution"] for alert in alerts(monitor)] == ["retired"]
+    assert retired() == ["s0"]
+    scene.play(3900, monitor=monitor)
+    assert [alert["resolution"] for alert in alerts(monitor)] == ["retired", None]
+    assert retired() == []
