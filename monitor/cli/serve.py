@@ -42,6 +42,8 @@ def serve(
     )
     if state and settings.cluster.kafka:
         raise typer.BadParameter("a cluster keeps its state in Redis", param_hint="--state")
+    if (topic or namespace) and not settings.cluster.kafka:
+        raise typer.BadParameter("a topic or a namespace needs --kafka and --redis")
 
     from monitor.serve.server import run
 

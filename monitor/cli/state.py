@@ -60,10 +60,13 @@ def _settings(
 ) -> "Settings":
     from monitor.settings import load_settings
 
-    if state and redis:
-        raise typer.BadParameter("give either --state or --redis")
     cluster = {"redis": redis, "namespace": namespace}
-    return load_settings(config, serve={"state": state}, cluster=cluster)
+    settings = load_settings(config, serve={"state": state}, cluster=cluster)
+    if state and (redis or namespace):
+        raise typer.BadParameter("give either --state, or --redis and --namespace")
+    if namespace and not settings.cluster.redis:
+        raise typer.BadParameter("a namespace needs --redis")
+    return settings
 
 
 @contextmanager

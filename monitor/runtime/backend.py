@@ -1,5 +1,6 @@
 """What the HTTP server needs from the embedded mode and from a cluster alike."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, TypeVar
@@ -46,6 +47,13 @@ class Health:
     def last_call(self) -> float:
         """When new calls were last committed, by the wall clock, or 0."""
         return max((shard.header.last_call for shard in self.shards), default=0.0)
+
+    def doubt(self, stream_timeout: float) -> str | None:
+        """Why the scores may not describe the present: they are stale, or calls have stopped."""
+        silence = time.time() - self.last_call
+        if not self.stale and self.last_call and silence > stream_timeout:
+            return f"no call has been learned for {silence:,.0f} s"
+        return self.stale
 
     @property
     def stored_bytes(self) -> int:

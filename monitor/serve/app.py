@@ -37,8 +37,8 @@ def build_app(backend: Backend, settings: Settings) -> web.Application:
     app.cleanup_ctx.append(run_in_background)
     app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
     app.add_routes(report_routes(backend, settings))
-    app.add_routes(query_routes(backend, slow_lane))
-    app.add_routes(status_routes(backend))
+    app.add_routes(query_routes(backend, slow_lane, settings.alerts.stream_timeout))
+    app.add_routes(status_routes(backend, settings.alerts.stream_timeout))
     app.add_routes(page_routes(backend, slow_lane, settings))
     app.router.add_get("/metrics", scraper.scrape)
     return app

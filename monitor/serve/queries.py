@@ -25,7 +25,7 @@ from monitor.views.totals import sum_totals
 from monitor.views.users import list_users
 
 
-def query_routes(backend: Backend, slow_lane: SlowLane) -> web.RouteTableDef:
+def query_routes(backend: Backend, slow_lane: SlowLane, stream_timeout: float) -> web.RouteTableDef:
     """Build the GET routes. Each answer says what time it describes, and whether it is stale."""
     routes = web.RouteTableDef()
 
@@ -33,7 +33,8 @@ def query_routes(backend: Backend, slow_lane: SlowLane) -> web.RouteTableDef:
         document = await backend.read(
             lambda shards: query(shards) | {"time": sum_totals(shards).time}
         )
-        return await asyncio.to_thread(json_response, document | {"stale": backend.health().stale})
+        document["stale"] = backend.health().doubt(stream_timeout)
+        return await asyncio.to_thread(json_response, document)
 
     @routes.get("/v1/services")
     async def services(request: web.Request) -> web.Response:

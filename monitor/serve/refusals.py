@@ -23,6 +23,11 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
+def status_of(error: errors.TrustmonError) -> int:
+    """The HTTP status that an error stands for."""
+    return next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+
+
 @web.middleware
 async def explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Answer every failure as `{"error": ...}`, or in OTLP's own form on its route."""
@@ -35,8 +40,7 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         if request.match_info.http_exception is error:
             message = f"no route for {request.method} on this path: /openapi.yaml lists them"
     except errors.TrustmonError as error:
-        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-        message = str(error)
+        status, message = status_of(error), str(error)
     except web.HTTPException:
         raise
     except Exception:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import socket
 import sys
 
 import uvloop
@@ -32,19 +31,28 @@ def run(settings: Settings) -> None:
 
 async def _serve(settings: Settings) -> None:
     runner = web.AppRunner(build_app(_backend(settings), settings), access_log=None)
-    stopped = asyncio.Event()
-    with _bind(settings) as listener:
-        await runner.setup()
-        try:
-            await asyncio.to_thread(_load_kernels, settings)
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, stopped.set)
-            site = web.SockSite(runner, listener)
-            await site.start()
-            log.info("Listening on %s", site.name)
-            await stopped.wait()
-        finally:
-            await runner.cleanup()
+    await runner.setup()
+    try:
+        await asyncio.to_thread(_load_kernels, settings)
+        stopped = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        await _listen(runner, settings)
+        await stopped.wait()
+    finally:
+        await runner.cleanup()
+
+
+async def _listen(runner: web.AppRunner, settings: Settings) -> None:
+    site = web.TCPSite(runner, *settings.serve.address, backlog=1024)
+    try:
+        await site.start()
+    except OSError as error:
+        raise SettingsError(
+            f"cannot listen on {settings.serve.listen} ({error.strerror}): "
+            "choose another address with --listen"
+        ) from None
+    log.info("Listening on %s", site.name)
 
 
 def _backend(settings: Settings) -> Backend:
@@ -73,16 +81,3 @@ def _hide_malformed_requests(record: logging.LogRecord) -> bool:
         log.warning("Refused a request that is not valid HTTP (%s)", type(error).__name__)
         return False
     return True
-
-
-def _bind(settings: Settings) -> socket.socket:
-    """Take the port before loading the state, so that a mistake shows at once."""
-    host, port = settings.serve.address
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise SettingsError(
-            f"cannot listen on {settings.serve.listen}: {error.strerror}; "
-            "choose another address with --listen"
-        ) from None

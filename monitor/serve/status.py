@@ -11,7 +11,7 @@ from monitor.serve.responses import json_response
 from monitor.views.totals import sum_totals
 
 
-def status_routes(backend: Backend) -> web.RouteTableDef:
+def status_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
     """Build the probes, the durable totals and the API's description."""
     routes, release = web.RouteTableDef(), version("trustmon")
 
@@ -42,7 +42,7 @@ def status_routes(backend: Backend) -> web.RouteTableDef:
                 "last_call": health.last_call or None,
                 "ready": not health.problems,
                 "problems": health.problems,
-                "stale": health.stale,
+                "stale": health.doubt(stream_timeout),
                 "lag": health.lag,
                 "missing": health.missing,
                 "shards": len(health.shards),

@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 
 from monitor import TrustMonitor
+from tests.servers import wait_until
 from tests.state.traffic import START, batch
 
 
@@ -68,6 +71,16 @@ async def test_a_firing_alert_is_listed_until_its_service_is_retired(busy):
     await busy.post("/v1/retire", json={"service": "s0"})
     assert (await get(busy, "/v1/alerts?firing=true&subject=s0"))["alerts"] == []
     assert alert["id"] in [each["id"] for each in (await get(busy, "/v1/alerts"))["alerts"]]
+
+
+async def test_a_stream_that_stops_is_one_alert_and_its_scores_say_so(start_server, no_scoring):
+    client = await start_server(alerts={"stream_timeout": 0.2})
+    await client.backend.submit(batch(100))
+    health = client.backend.health
+    await asyncio.to_thread(wait_until, lambda: health().shards[0].header.time > health().last_call)
+    alerts = (await get(client, "/v1/alerts?firing=true"))["alerts"]
+    assert [alert["kind"] for alert in alerts] == ["StreamStopped"]
+    assert "no call" in (await get(client, "/v1/services"))["stale"]
 
 
 @pytest.mark.parametrize(

@@ -109,8 +109,19 @@ def test_a_disk_that_takes_no_more_is_retryable_and_harms_nothing(server):
 
 
 def test_a_second_server_on_the_same_state_or_port_is_refused(server, trustmon):
-    for listen, cause in [("127.0.0.1:0", "another trustmon"), (server.address, "--listen")]:
-        second = trustmon("serve", "--listen", listen, cwd=server.directory, timeout=120)
-        assert (second.returncode, len(second.stderr.splitlines())) == (1, 1)
+    for options, cause in [
+        (["--listen", "127.0.0.1:0"], "another trustmon"),
+        (["--listen", server.address, "--state", "other"], "--listen"),
+    ]:
+        second = trustmon("serve", *options, cwd=server.directory, timeout=120)
+        assert second.returncode == 1
         assert cause in second.stderr
+        assert "Traceback" not in second.stderr
     assert report(server, [{"service": "a"}]).ok
+
+
+@pytest.mark.parametrize("command", [["serve"], ["state", "import", "backup"]])
+def test_a_clusters_option_never_falls_back_on_the_local_folder(trustmon, tmp_path, command):
+    refused = trustmon(*command, "--namespace", "prod", cwd=tmp_path, timeout=120)
+    assert refused.returncode == 2
+    assert "--redis" in refused.stderr
