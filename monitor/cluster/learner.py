@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 from typing import NoReturn
 
@@ -21,6 +22,7 @@ HEARTBEAT = 2.0
 """An idle learner commits this often, to show fronts that it lives and to notice a rollback."""
 
 log = logging.getLogger(__name__)
+_recovering = threading.Lock()
 
 
 class Learner:
@@ -51,13 +53,12 @@ class Learner:
                 await asyncio.to_thread(self._learn, fetch)
 
     def _learn(self, fetch: Fetch) -> None:
-        for record in fetch.records:
-            envelope = Envelope.decode(record.value)
-            self._progress.apply(envelope, self._journal.monitor)
-            self._has_news |= envelope.start != envelope.end
-            if envelope.times is not None:
-                self._heard = time.time()
+        envelopes = [Envelope.decode(record.value) for record in fetch.records]
+        self._progress.apply(envelopes, self._journal.monitor)
         self._progress.offset = fetch.end
+        self._has_news |= any(envelope.start != envelope.end for envelope in envelopes)
+        if any(envelope.times for envelope in envelopes):
+            self._heard = time.time()
 
     async def _recover(self) -> None:
         cursor, journal = self._cursor, self._journal
@@ -67,7 +68,7 @@ class Learner:
         if not await cursor.commit(self._reached):
             raise UnavailableError(f"Kafka has not confirmed that shard {cursor.partition} is ours")
         async with self._engine:
-            await asyncio.to_thread(journal.recover)
+            await asyncio.to_thread(_recover_alone, journal)
             self._progress = progress = Progress.load(journal.header.position)
             if progress.topic != cursor.topic.id:  # new, or imported from elsewhere
                 progress.topic, progress.offset = cursor.topic.id, 0
@@ -112,3 +113,9 @@ class Learner:
             await asyncio.sleep(PAUSE)
             if (reached := self._reached) != reported and await self._cursor.commit(reached):
                 reported = reached
+
+
+def _recover_alone(journal: Journal) -> None:
+    # NumPy reads an array's header with `ast`, which Python 3.11 cannot run in two threads at once.
+    with _recovering:
+        journal.recover()

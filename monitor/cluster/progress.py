@@ -1,14 +1,19 @@
 """How far a shard has read. It is committed with the engine's state."""
 
 import logging
+from collections.abc import Iterable
+from math import inf
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 
 from monitor.cluster.envelopes import Envelope, Place
-from monitor.inputs.calls import Batch
+from monitor.inputs.calls import Batch, concat_calls
 from monitor.trust_monitor import TrustMonitor
+
+SMALL_BATCH = 2000
 
 log = logging.getLogger(__name__)
 
@@ -36,23 +41,23 @@ class Progress(msgspec.Struct):
     def mark(self, source: str) -> Place:
         return self.marks.get(source, Place(0))
 
-    def apply(self, envelope: Envelope, monitor: TrustMonitor) -> None:
-        """Teach the monitor whatever part of an envelope it has not had."""
-        mark = self._resume_at(envelope)
-        if envelope.end <= mark:
-            return
-        calls = envelope.calls_from(mark)
-        if envelope.times is not None:
-            horizon = self._horizon(envelope, earliest=envelope.times[0])
-            self.times[envelope.source] = envelope.times[1]
-            if calls is not None and horizon is not None:
-                calls = calls.append_column("horizon", pa.repeat(horizon, len(calls)))
-        if calls is not None:
-            monitor.learn(Batch(calls))
-        monitor.count_rejected(envelope.rejected_from(mark))
-        if envelope.retire is not None:
-            monitor.retire(envelope.retire)
-        self.marks[envelope.source] = envelope.end
+    def apply(self, envelopes: Iterable[Envelope], monitor: TrustMonitor) -> None:
+        """Teach the monitor whatever parts of some envelopes it has not had."""
+        lesson = _Lesson(monitor)
+        for envelope in envelopes:
+            mark = self._resume_at(envelope)
+            if envelope.end <= mark:
+                continue
+            if envelope.times is not None:
+                if (calls := envelope.calls_from(mark)) is not None:
+                    lesson.add(calls, self._horizon(envelope, earliest=envelope.times[0]))
+                self.times[envelope.source] = envelope.times[1]
+            monitor.count_rejected(envelope.rejected_from(mark))
+            if envelope.retire is not None:
+                lesson.teach()
+                monitor.retire(envelope.retire)
+            self.marks[envelope.source] = envelope.end
+        lesson.teach()
 
     def _resume_at(self, envelope: Envelope) -> Place:
         """The source's mark, moved over any gap before the envelope."""
@@ -67,11 +72,36 @@ class Progress(msgspec.Struct):
         self.marks[envelope.source] = envelope.start
         return envelope.start
 
-    def _horizon(self, envelope: Envelope, earliest: float) -> float | None:
+    def _horizon(self, envelope: Envelope, earliest: float) -> float:
         """The time reached by the slowest other partition that still has records waiting."""
         waiting = (
             source
             for source, end in envelope.ends.items()
             if source != envelope.source and self.mark(source).offset < end
         )
-        return min((self.times.setdefault(source, earliest) for source in waiting), default=None)
+        return min((self.times.setdefault(source, earliest) for source in waiting), default=inf)
+
+
+class _Lesson:
+    """Joins small batches, as a trickle leaves them: each `learn` has a fixed cost."""
+
+    def __init__(self, monitor: TrustMonitor) -> None:
+        self._monitor = monitor
+        self._batches: list[pa.RecordBatch] = []
+        self._horizons: list[float] = []
+
+    def add(self, calls: pa.RecordBatch, horizon: float) -> None:
+        is_large = len(calls) > SMALL_BATCH  # joining it would cost more than it saves
+        if is_large:
+            self.teach()
+        self._batches.append(calls)
+        self._horizons.append(horizon)
+        if is_large:
+            self.teach()
+
+    def teach(self) -> None:
+        if self._batches:
+            horizons = np.repeat(self._horizons, [len(calls) for calls in self._batches])
+            calls = concat_calls(self._batches).append_column("horizon", pa.array(horizons))
+            self._monitor.learn(Batch(calls))
+            self._batches, self._horizons = [], []

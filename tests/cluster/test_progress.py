@@ -22,7 +22,7 @@ class Witness:
         self.rejected += sum(counts.values())
 
     def retire(self, service):
-        self.retired.append(service)
+        self.retired.append((service, len(self.calls)))
 
 
 def stretch(start, end, sizes=None, source="a", **fields):
@@ -30,15 +30,17 @@ def stretch(start, end, sizes=None, source="a", **fields):
     sizes = np.ones(end - start, int) if sizes is None else sizes[start:end]
     offsets = np.repeat(np.arange(start, end), sizes)
     names = [f"{start + n}/{row}" for n, size in enumerate(sizes) for row in range(size)]
-    calls = pa.record_batch({"service": pa.array(names, pa.string())})
+    columns = {"service": pa.array(names, pa.string()), "user": pa.repeat("u", len(names))}
+    calls = pa.record_batch(columns | {"time": np.ones(len(names))})
+    fields.setdefault("times", (1, 1))
     blank = Envelope(source, Place(start), Place(end), **fields)
     return [Envelope.decode(envelope.encode()) for envelope in blank.fill(calls, offsets)]
 
 
 def learn(*stretches):
     progress, witness = Progress(), Witness()
-    for envelope in (envelope for part in stretches for envelope in part):
-        progress.apply(envelope, witness)
+    for part in stretches:
+        progress.apply(part, witness)
         stored = msgspec.msgpack.encode(progress.dump())
         progress = Progress.load(msgspec.msgpack.decode(stored))
     return progress, witness
@@ -51,6 +53,7 @@ def test_each_row_counts_once_and_in_order_however_decoders_crash_and_cut(seed, 
     sent, committed = [], 0
     while committed < 60:
         monkeypatch.setattr(envelopes, "CALL_BYTES", random.integers(20, 400))
+        monkeypatch.setattr("monitor.cluster.progress.SMALL_BATCH", seed)
         start = int(random.integers(max(committed - 10, 0), committed + 1))
         end = min(start + int(random.integers(15)), 60)
         rejected = {"bad": [(n, int(bad[n])) for n in range(start, end) if bad[n]]}
@@ -66,9 +69,9 @@ def test_each_row_counts_once_and_in_order_however_decoders_crash_and_cut(seed, 
     assert (witness.rejected, progress.missing) == (bad.sum(), 0)
 
 
-def test_a_retirement_that_is_sent_again_happens_once():
-    _, witness = learn(stretch(0, 3, retire="x"), stretch(3, 5), stretch(1, 3, retire="x"))
-    assert witness.retired == ["x"]
+def test_a_retirement_that_is_sent_again_happens_once_and_in_its_place():
+    _, witness = learn(stretch(0, 3, retire="x") + stretch(3, 5), stretch(1, 3, retire="x"))
+    assert witness.retired == [("x", 3)]
 
 
 def test_a_gap_is_counted_once():
@@ -90,7 +93,7 @@ def test_a_partition_that_runs_ahead_is_held_to_the_time_of_one_that_waits():
         stretch(1, 2, source="b", times=(120, 130), ends=ends),
         stretch(2, 3, times=(950, 990), ends=ends),
     )
-    assert [call.get("horizon") for call in witness.calls] == [100, 900, 120, 950, None]
+    assert [call.get("horizon") for call in witness.calls] == [100, 900, 120, 950, np.inf]
 
 
 @pytest.mark.parametrize("data", [None, b"", b"\x02\x80", b"\x01junk", b'{"service": "a"}'])
