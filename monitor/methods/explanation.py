@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationError
@@ -115,15 +116,12 @@ def _state(columns: dict[str, Column], name: str, value: str) -> int:
     variable = columns[name].variable
     if value in variable.states:
         return variable.states.index(value)
-    if name not in OWN_NAMES and variable.cuts is not None:
-        try:
-            number = float(value)
-        except ValueError:
-            number = math.nan
-        if math.isfinite(number) and variable.states[0].startswith("("):
-            return int(np.searchsorted(variable.cuts, number))
-        if f"{number:.15g}" in variable.states:
-            return variable.states.index(f"{number:.15g}")
+    if name not in OWN_NAMES and variable.cuts is not None and variable.means is not None:
+        number = pd.to_numeric(value, errors="coerce")
+        state = int(np.searchsorted(variable.cuts, number))
+        is_range = variable.states[state].endswith("]")
+        if np.isfinite(number) and (is_range or math.isclose(number, variable.means[state])):
+            return state
     known = ", ".join(state for state in variable.states[:20] if state != OTHER)
     raise InputError(f"no sampled call has {name} = {value!r}: it takes values such as {known}")
 

@@ -41,19 +41,13 @@ class Sample:
 
     @cached_property
     def context(self) -> dict[str, np.ndarray]:
-        """Each context key's values: floats if all are numbers, and otherwise labels."""
+        """Each context key's values as text, the most frequent key first."""
         maps = self.table["context"].combine_chunks()
         entries = maps.cast(pa.list_(maps.type.field(0))).flatten()
         columns = {}
         for key in pd.Series(entries.field(0)).value_counts().index[:MOST_KEYS]:
-            values = pc.map_lookup(maps, key, "first")
             name = f"context.{key}" if key in OWN_NAMES else key
-            try:
-                numbers = values.cast(pa.float64())
-                values = numbers if pc.all(pc.is_finite(numbers)).as_py() else values
-            except pa.ArrowInvalid:
-                pass
-            columns[name] = values.to_numpy(zero_copy_only=False)
+            columns[name] = pc.map_lookup(maps, key, "first").to_numpy(zero_copy_only=False)
         return columns
 
 

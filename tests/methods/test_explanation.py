@@ -51,8 +51,7 @@ def test_a_simulated_fault_is_found_in_its_service_alone():
 
 def test_chance_alone_seldom_gives_a_finding():
     columns = [
-        context_column(name, v.astype(object if v.dtype.kind == "U" else float))
-        for name, v in circumstances().items()
+        context_column(name, v.astype(str).astype(object)) for name, v in circumstances().items()
     ]
     outcomes = np.random.default_rng(0).random((400, ROWS)) < np.linspace(0.5, 0.99, 400)[:, None]
     assert sum(bool(find_circumstances(columns, good, good)) for good in outcomes) <= 4
@@ -94,6 +93,15 @@ def test_both_networks_answer_a_conditional_question(slow_in_eu, region, trust, 
     assert answer["calls"] == ROWS
     assert 20 < answer["matching_calls"] < 60
     assert json.loads(json.dumps(answer, allow_nan=False)) == answer
+
+
+@pytest.mark.parametrize("versions", [["1.10", "1.1"], ["1.10", "1.9"], ["007", "8"]])
+def test_a_label_that_looks_like_a_number_keeps_its_spelling(versions):
+    version = np.resize(versions, ROWS)
+    monitor = watch({"context.version": version}, 0.5 * (version == versions[0]))
+    answer = monitor.explain("api", given={"version": versions[0]})
+    assert answer["findings"][0]["where"] == {"version": versions[:1]}
+    assert answer["matching_calls"] == ROWS / 2
 
 
 def test_a_question_may_be_given_a_level_of_qos(slow_in_eu):

@@ -78,7 +78,7 @@ def test_preferences_over_context_change_the_dependency_ranking():
         {"service": ["a"], "response_time": [0.1]},
         {"service": ["a", "b"], "ok": [False, False]},
         {"service": ["a"] * 50, "response_time": 0.0, "throughput": 0.0},
-        {"service": ["a", "b"], "response_time": [0.1, 800], "throughput": [None, 1e9]},
+        {"service": ["a", "b"], "response_time": [0.1, 30], "throughput": [None, 1e9]},
     ],
 )
 def test_the_smallest_samples_get_scores(calls):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from monitor.methods.networks.discretization import equal_frequency_cuts
 from monitor.methods.networks.variables import Variable
@@ -46,15 +47,17 @@ def qos_columns(sample: Sample) -> list[Column]:
     return columns
 
 
-def context_column(name: str, values: np.ndarray, keep: str | None = None) -> Column:
-    """Labels as they are, a few numbers each by itself, and other numbers in thirds."""
-    if values.dtype == object:
-        return Column.of(Variable.of_labels(name, values, keep), values)
-    distinct = np.unique(values[~np.isnan(values)])
-    if len(distinct) > FEW_NUMBERS:
-        return Column.of(Variable.of_numbers(name, values, equal_frequency_cuts(values, 3)), values)
-    names = [f"{value:.15g}" for value in distinct]
-    cuts = equal_frequency_cuts(values, FEW_NUMBERS)
+def context_column(name: str, texts: np.ndarray, keep: str | None = None) -> Column:
+    """Labels as they are, a few numbers each by itself as written, and other numbers in thirds."""
+    codes, written = pd.factorize(texts)
+    numbers = pd.to_numeric(written, errors="coerce").astype(float)
+    few = len(numbers) <= FEW_NUMBERS
+    alike = few and len(set(numbers)) < len(numbers)  # as the versions 1.1 and 1.10 are
+    if name == "user" or alike or not np.isfinite(numbers).all():
+        return Column.of(Variable.of_labels(name, texts, keep), texts)
+    values = np.append(numbers, np.nan)[codes]
+    cuts = equal_frequency_cuts(values, FEW_NUMBERS if few else 3)
+    names = written[numbers.argsort()].tolist() if few else ()
     return Column.of(Variable.of_numbers(name, values, cuts, names), values)
 
 
