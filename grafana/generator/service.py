@@ -67,10 +67,10 @@ def build() -> Dashboard:
         chart(
             "Callers with the worst view",
             "Personal trust. If all lines fall, the service is at fault; if one does, look at "
-            "that caller. A large fleet exports only the views furthest from the shared one.",
+            "that caller. A large fleet exports only the views of callers who dissent.",
             {"{{user}}": q.lowest("pair_trust", THIS, by="user")},
             styles.TRUST,
-        ),
+        ).no_value("No caller dissents"),
         chart(
             "Traffic",
             "Calls reported a second. With few calls the interval of trust widens.",

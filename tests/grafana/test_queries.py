@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import requests
@@ -42,31 +44,49 @@ MOST_ROWS = 50
 
 
 @pytest.fixture(scope="module", params=[6, pytest.param(4500, marks=pytest.mark.slow)])
-def viewer(request, tmp_path_factory, trustmon):
-    folder = tmp_path_factory.mktemp("dashboards")
+def replay(request, tmp_path_factory, trustmon):
+    """A server and its Prometheus, with the times at which a replay began, ended and was scored."""
+    folder, large = tmp_path_factory.mktemp("dashboards"), request.param > 100
     fields = {
         "services": [VICTIM, *(f"s{n}" for n in range(1, request.param))],
         "users": [CULPRIT, *(f"u{n}" for n in range(1, 6))],
         "victim": [VICTIM],
         "culprit": [CULPRIT],
-        "rate": [4, 8] if request.param < 100 else [0.5, 0.6],
+        "rate": [0.3, 0.4] if large else [4, 8],
     }
     scenario = folder / "scenario.toml"
     scenario.write_text(SCENARIO.format_map({k: json.dumps(v) for k, v in fields.items()}))
-    with (
-        Serve(folder / "serve") as server,
-        Prometheus.scraping(folder / "prometheus", server.address) as prometheus,
-    ):
-        wait_until(lambda: prometheus.query("trustmon_ready == 1"))
-        requests.post(f"{server.url}/v1/invocations", json=[{"user": "u1"}], timeout=60)
-        replay = trustmon("simulate", scenario, "--to", server.url, "--speed", 90)
-        assert replay.returncode == 0, replay.stderr
-        accepted = server.get("/v1/status")["accepted"]
-        wait_until(lambda: prometheus.query(f"trustmon_calls_accepted_total == {accepted}"))
-        wait_until(lambda: prometheus.query("trustmon_classifier_kappa"))
-        viewer = Viewer(prometheus, service=VICTIM)
-        viewer.server, viewer.prometheus = server, prometheus
-        yield viewer
+    with Serve(folder / "serve") as server:
+        prometheus = Prometheus(
+            folder / "prometheus",
+            {
+                "global": {"scrape_interval": "10s" if large else "2s"},
+                "scrape_configs": [
+                    {"job_name": "trustmon", "static_configs": [{"targets": [server.address]}]}
+                ],
+            },
+        )
+
+        def first(condition):
+            return wait_until(lambda: prometheus.query(f"time() + 0 * max({condition})"))[0][1]
+
+        with prometheus:
+            began = first("trustmon_ready == 1")
+            requests.post(f"{server.url}/v1/invocations", json=[{"user": "u1"}], timeout=60)
+            speed = 20 if large else 90
+            done = trustmon("simulate", scenario, "--to", server.url, "--speed", speed)
+            assert done.returncode == 0, done.stderr
+            ended = first(
+                f"trustmon_calls_accepted_total == {server.get('/v1/status')['accepted']}"
+            )
+            scored = first("trustmon_classifier_kappa")
+            view = partial(Viewer, prometheus, began, service=VICTIM)
+            yield SimpleNamespace(server=server, view=view, ended=ended, scored=scored)
+
+
+@pytest.fixture
+def viewer(replay):
+    return replay.view(replay.ended)
 
 
 def test_every_query_names_metrics_and_labels_that_the_server_exports():
@@ -77,25 +97,28 @@ def test_every_query_names_metrics_and_labels_that_the_server_exports():
 
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
-def test_a_panel_shows_a_readable_amount_of_sensible_data(viewer, panel):
+def test_a_panel_shows_a_readable_amount_of_sensible_data(replay, panel):
     for target in panel["targets"]:
+        is_slow = re.search("service_score|classifier_|slow_lane_", target["expr"])
+        viewer = replay.view(replay.scored if is_slow else replay.ended)
+        if "pair_trust" in target["expr"]:  # a large fleet has it only where a caller dissents
+            viewer = replay.view(replay.ended, service=viewer.rows("Who sees what")[0]["Service"])
         series = viewer.series(target)
         assert series or any(word in target["expr"] for word in SILENT), target["expr"]
         most = {"stat": 1, "table": MOST_ROWS}.get(panel["type"], LINES)
         assert len(series) <= most
         config = panel["fieldConfig"]["defaults"]
         for labels, values in series:
-            assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) == set(labels) or (
-                panel["type"] == "table"
-            )
+            if panel["type"] != "table":  # the legend tells every series apart
+                assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) == set(labels)
             assert all(map(math.isfinite, values)), target["expr"]
             assert config.get("min", -1) <= min(values) <= max(values) <= config.get("max", 1e12)
 
 
-def test_every_variable_offers_what_the_monitor_knows(viewer):
-    services = viewer.server.get("/v1/services")["services"]
+def test_every_variable_offers_what_the_monitor_knows(replay, viewer):
+    services = replay.server.get("/v1/services")["services"]
     known = {label: {row[label] for row in services} for label in ("service", "group")}
-    known["user"] = {row["user"] for row in viewer.server.get("/v1/users")["users"]}
+    known["user"] = {row["user"] for row in replay.server.get("/v1/users")["users"]}
     known["job"] = {"trustmon"}
     for dashboard in DASHBOARDS:
         for variable in dashboard["templating"]["list"]:
@@ -130,8 +153,8 @@ def test_the_fleet_says_what_is_wrong_whose_fault_it_is_and_what_to_use(viewer):
     assert min(viewer.rows("Biggest movers"), key=lambda row: row["Change"])["Service"] == VICTIM
 
 
-def test_the_ranking_is_the_monitors_own(viewer):
-    services = viewer.server.get("/v1/services")["services"]
+def test_the_ranking_is_the_monitors_own(replay, viewer):
+    services = replay.server.get("/v1/services")["services"]
     leaders = {(row["group"], row["rank"]): row for row in services if row["rank"] <= 10}
     shown = {(row["Group"], row["Rank"]): row for row in viewer.rows("Ranking")}
     assert shown.keys() == leaders.keys()
@@ -140,6 +163,6 @@ def test_the_ranking_is_the_monitors_own(viewer):
         assert row["Trust"] == pytest.approx(leaders[place]["trust"], abs=1e-4)
 
 
-def test_choosing_a_caller_narrows_the_views_to_it(viewer):
-    narrowed = Viewer(viewer.prometheus, user=CULPRIT, service=VICTIM)
+def test_choosing_a_caller_narrows_the_views_to_it(replay):
+    narrowed = replay.view(replay.ended, user=CULPRIT)
     assert {row["Caller"] for row in narrowed.rows("Who sees what")} == {CULPRIT}

@@ -1,24 +1,24 @@
 """Asks Prometheus what Grafana would ask it for a dashboard."""
 
 import json
+import math
 import re
-import time
 
 import requests
 
 from grafana.generator import FOLDER
 
-RANGE_SECONDS = 60
 DASHBOARDS = [json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))]
 PANELS = [panel for dashboard in DASHBOARDS for panel in dashboard["panels"]]
 
 
 class Viewer:
-    """Someone with the variables set to `chosen`, and the others left as they are at first."""
+    """Looks at a time range, with the `chosen` variables set and the others as they start."""
 
-    def __init__(self, prometheus, **chosen):
+    def __init__(self, prometheus, start, end, **chosen):
+        self.start, self.end = math.floor(start), math.ceil(end)
         self.api = f"{prometheus.url}/api/v1"
-        self.values = {"__range": f"{RANGE_SECONDS}s", "__rate_interval": "8s"}
+        self.values = {"__range": f"{end - start:.0f}s", "__rate_interval": "40s"}
         variables = [each for board in DASHBOARDS for each in board["templating"]["list"]]
         for variable in variables:
             name = variable["name"]
@@ -38,11 +38,11 @@ class Viewer:
 
     def series(self, target):
         """Each series' labels and values."""
-        query, now = self._fill(target["expr"]), time.time()
+        query = self._fill(target["expr"])
         if target.get("instant"):
-            found = self._ask("query", query=query)["result"]
+            found = self._ask("query", query=query, time=self.end)["result"]
             return [(each["metric"], [float(each["value"][1])]) for each in found]
-        found = self._ask("query_range", query=query, start=now - RANGE_SECONDS, end=now, step=1)
+        found = self._ask("query_range", query=query, start=self.start, end=self.end, step=1)
         return [
             (each["metric"], [float(value) for _, value in each["values"]])
             for each in found["result"]
