@@ -13,6 +13,7 @@ from monitor.engine import queries
 from monitor.engine.alerts import Alerts, Outbox
 from monitor.engine.engine import Engine
 from monitor.engine.keys import keys_of
+from monitor.engine.prospects import prospects
 from monitor.engine.samples import Samples
 from monitor.engine.scorecard import Accuracy, Scorecard
 from monitor.errors import InputError
@@ -117,6 +118,10 @@ class TrustMonitor:
         `dissenting` keeps only the users whose latest reports stand against the others'.
         """
         return queries.callers(self.engine, service, user, dissenting)
+
+    def prospects(self, user: str, group: str) -> np.ndarray:
+        """The records from which `monitor.views.choose` routes a user within a group."""
+        return prospects(self.engine, user, group)
 
     def last_seen(self, services: Sequence[Any]) -> np.ndarray:
         """The time of each service's latest call, or 0 for an unknown one."""

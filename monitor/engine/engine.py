@@ -18,6 +18,7 @@ from monitor.engine.ranking import Ranking
 from monitor.engine.reputation import Reputation
 from monitor.engine.samples import Samples
 from monitor.engine.scorecard import Scorecard
+from monitor.engine.spells import Spells
 from monitor.engine.state import State
 from monitor.engine.trust import Trust
 from monitor.settings import Settings
@@ -35,6 +36,7 @@ PASSES: tuple[type[Model], ...] = (
     Neighbours,
     Factorization,
     Classifier,
+    Spells,
     Scorecard,
     Samples,
     Alerts,

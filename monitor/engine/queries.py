@@ -23,9 +23,7 @@ _PREDICTED_AT_ONCE = 16_384
 def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     """Every service by group and rank: everyone's rank or, given a user, that user's."""
     state = engine.state
-    table, rows = state.services, state.services.used()
-    if group is not None:
-        rows = rows[table["group"][rows] == state.groups.find(keys_of(pa.array([group])))[0]]
+    table, rows = state.services, state.services.used() if group is None else members(engine, group)
     groups = table["group"][rows]
     trust, low, high = engine[Trust].of(rows)
     columns = {
@@ -49,13 +47,20 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     columns["history"], columns["history_times"] = engine[History].of(rows)
     if user is not None:
         user_keys = keys_of(pa.array([user])).repeat(len(rows))
-        own = _forecasts(engine, user_keys, table["key"][rows])
+        own = forecasts(engine, user_keys, table["key"][rows])
         pairs = state.pairs.find(join_keys(user_keys, table["key"][rows]))
         columns["refused"] = state.pairs["alerts"]["refused"][pairs]
         columns |= {f"personal_{name}": values for name, values in own.items()}
         grades = np.floor((1 - own["trust"]) / GRADE_WIDTH)
         columns["rank"] = rank_within(groups, grades, own["response_time"], columns["rank"])
     return _table(columns).sort_by([("group", "ascending"), ("rank", "ascending")])
+
+
+def members(engine: Engine, group: str) -> np.ndarray:
+    """The rows of a group's services."""
+    state = engine.state
+    rows, wanted = state.services.used(), state.groups.find(keys_of(pa.array([group])))[0]
+    return rows[state.services["group"][rows] == wanted]
 
 
 def users(engine: Engine) -> pa.Table:
@@ -86,7 +91,7 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
     columns = {
         "user": _text(state.users.texts["name"][user_rows]),
         "service": _text(state.services.texts["name"][service_rows]),
-        **_forecasts(engine, state.users["key"][user_rows], state.services["key"][service_rows]),
+        **forecasts(engine, state.users["key"][user_rows], state.services["key"][service_rows]),
         "shared_trust": engine[Trust].of(service_rows)[0],
         "reputation": engine[Reputation].of(user_rows),
         "dissenting": apart[rows],
@@ -99,10 +104,11 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
 
 def predict(engine: Engine, users: pa.Array, services: pa.Array) -> pa.Table:
     """The forecast for each user's next call to the service beside it."""
-    return _table(_forecasts(engine, keys_of(users), keys_of(services)))
+    return _table(forecasts(engine, keys_of(users), keys_of(services)))
 
 
-def _forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[str, np.ndarray]:
+def forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of `predict`, for users and services given by their keys."""
     state = engine.state
     trust, log_time, log_throughput = np.empty((3, len(users)))
     for start in range(0, len(users), _PREDICTED_AT_ONCE):
