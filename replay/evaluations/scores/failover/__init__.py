@@ -53,10 +53,10 @@ def evaluate(routers: Callable[[float], Routers], seeds: Sequence[int], steps: i
 
 
 def drive(world: World, make: Callable[[World], Router]) -> np.ndarray:
-    """Give a router's picks, by step and user."""
+    """Give a router's picks, by step and user. First, every user tries each provider once."""
     router, picks = make(world), np.empty((world.steps, len(world.users)), int)
     for step in range(world.steps):
-        picks[step] = router.pick(step)
+        picks[step] = router.pick(step) if step >= PROVIDERS else (world.users + step) % PROVIDERS
         router.observe(step, world.call(step, picks[step]))
     return picks
 

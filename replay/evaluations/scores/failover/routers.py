@@ -47,7 +47,7 @@ class Chooser:
         self._candidates = np.array(services)[world.services].tolist()
 
     def pick(self, step: int) -> np.ndarray:
-        if step % self._refresh == 0:
+        if step % self._refresh == 0 or not self._advice:
             if self._unreported:
                 self._monitor.observe(self._recording.table(np.concatenate(self._unreported)))
                 self._unreported.clear()
@@ -68,7 +68,7 @@ class Chooser:
 
 
 class Greedy:
-    """Picks a peer's highest score, after trying every provider once.
+    """Picks a peer's highest score.
 
     `explore` is the share of calls sent at random. `shadow` is the share copied to another
     provider, at no cost to the caller. `choices=2` takes the better of two random providers.
@@ -95,8 +95,6 @@ class Greedy:
 
     def pick(self, step: int) -> np.ndarray:
         users = self._world.users
-        if step < PROVIDERS:
-            return (users + step) % PROVIDERS
         offered = self._random.random((len(users), PROVIDERS)).argsort()[:, : self._choices]
         best = self.scores(step)[users[:, None], offered].argmax(axis=1)
         return offered[users, np.where(self._random.random(len(users)) < self._explore, 0, best)]

@@ -9,8 +9,15 @@ import pytest
 from monitor import TrustMonitor
 from monitor.inputs.validation import validate
 from monitor.settings import Settings
-from replay.datasets import synthetic
-from replay.evaluations.scores import cold_start, intervals, prediction, robustness, traffic
+from replay.datasets.wsdream import Dataset
+from replay.evaluations.scores import (
+    cold_start,
+    intervals,
+    prediction,
+    robustness,
+    selection,
+    traffic,
+)
 from replay.evaluations.scores.contest import Field
 from replay.evaluations.scores.models import public_method
 from replay.evaluations.scores.peers import peers
@@ -88,10 +95,34 @@ def test_trainticket_is_predicted_better_than_by_a_tuned_ewma(real_data):
 
 
 @pytest.fixture(scope="module")
-def under_attack():
-    recording = from_wsdream(synthetic.generate(24, 142, 200), objective=1.0)
+def dataset2(real_data):
+    """Every ninth service of WS-DREAM's dataset 2."""
+    milliseconds = np.load(real_data / "wsdream" / "dataset2.npz")["rt_ms"][:, ::9].transpose(
+        2, 0, 1
+    )
+    seconds = np.where(milliseconds >= 0, milliseconds / 1000, np.nan)
+    return from_wsdream(Dataset.of(np.ascontiguousarray(seconds, np.float32)), objective=1.0)
+
+
+def test_on_dataset_2_response_times_are_closer_than_a_tuned_medians_or_ewmas(dataset2):
+    field = Field([OURS, *only("response_time", "median", "log-ewma")])
+    report = prediction.evaluate(dataset2, field, "response_time", [0.1], [0], every=3)
+    best = report.tables["methods"].rows[0]
+    assert best["method"] == "trustmon"
+    assert best["mre"].mean < 0.21
+
+
+def test_on_dataset_2_picks_beat_the_strongest_simple_peers_and_are_calibrated(dataset2):
+    field = Field([OURS, *only("trust", "ewma", "shrunk-ewma")])
+    _, best, *_ = selection.evaluate(dataset2, field, 0.1, [0], every=2).tables["methods"].rows
+    assert best["method"] == "trustmon"
+    assert best["ece"].mean < 0.02
+
+
+@pytest.fixture(scope="module")
+def under_attack(dataset2):
     names = ["random", "collusion", "flood", "sybil", "outage", "wide-outage"]
-    return robustness.evaluate(recording, Field([OURS]), 0.2, [0], names).tables
+    return robustness.evaluate(dataset2, Field([OURS]), 0.2, [0], names).tables
 
 
 @pytest.mark.parametrize(
