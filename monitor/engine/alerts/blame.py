@@ -18,7 +18,7 @@ MAIN_LEAD, LONGEST_LEAD = 16, 64
 # A pair's CUSUM looks for this share of its calls going bad.
 PAIR_SIZE = f32(0.6)
 DEGRADED, PAIR_CEILING = f32(math.exp(12)), f32(math.exp(14))
-RIVAL_MARGIN = 30.0
+RIVAL_MARGIN = 10.0
 RIVAL_ABSENCE = 1000
 # The share of a service's traffic past which a rival, and then suspects, count after all.
 RIVAL_SHARE, SUSPECTS_SHARE, SHARE_STEP = 0.4, 0.75, f32(1 / 32)

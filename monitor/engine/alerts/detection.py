@@ -1,4 +1,4 @@
-"""The kernel: every detector in turn on each call, and now and then a sweep of all services.
+"""The kernel: every detector in turn on each call, and now and then a sweep of the services.
 
 A detector writes at most one event, into the record that it is given, and returns how many it did.
 """

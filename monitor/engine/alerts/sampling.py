@@ -7,7 +7,7 @@ from monitor.engine.kernel import Record, f32, step
 
 HEAVIEST_DECAY = f32(0.95)
 # Callers who disagree in a real brownout must count in full, so only the far less credible do not.
-CREDIBLE = f32(0.25)
+CREDIBLE = f32(0.03)
 
 
 @step

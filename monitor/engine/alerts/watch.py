@@ -26,7 +26,7 @@ LEAST_CHANCE = f32(0.002)
 # With a usual share of hits over this, there is no large rise left to see.
 SATURATED = f32(0.67)
 # What is often bad also swings more: a rise of this part of the usual share is no incident.
-TOLERANCE, MOST_TOLERANCE = 0.3, 0.1
+TOLERANCE, MOST_TOLERANCE = 0.25, 0.15
 LARGEST = f32(0.95)
 # The odds as a multiple of one call's seconds: at rest, and after about one unlikely hit.
 RESTING, CALM = f32(3), f32(1000)
