@@ -15,7 +15,7 @@ OF_ONE_SLICE = ("classifiers", "factorization", "networks")
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    slices, users, services = bench.pick((24, 20, 60), (24, 142, 200), (64, 142, 4500))
+    slices, users, services = bench.pick((24, 142, 30), (24, 142, 200), (64, 142, 4500))
     whole = wsdream.load(bench.data) if bench.data else synthetic.generate(slices, users, services)
     part = whole.select(slice(slices), slice(users), slice(services))
     timed = synthetic.write(part, bench.folder / "evaluations")
@@ -25,6 +25,6 @@ def run(bench: Bench) -> Iterator[Result]:
     for name, command in group.commands.items():
         takes = {parameter.name for parameter in command.params}
         words = [f"--{option}={value}" for option, value in short.items() if option in takes]
-        path = [matrix if name in OF_ONE_SLICE else timed] if "path" in takes else []
+        path = [matrix if name in OF_ONE_SLICE else timed] if takes & {"path", "paths"} else []
         done = bench.command("evaluate", name, *path, *words, "--json")
         yield Result(" ".join([name, *words]), done.seconds, "s")

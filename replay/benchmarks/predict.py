@@ -21,4 +21,4 @@ def run(bench: Bench) -> Iterator[Result]:
     seconds = bench.time(lambda: monitor.predict(users, services), repeat=3)
     yield Result(f"{len(users):,} pairs, as lists of names", len(users) / seconds, "pairs/s", peer)
     seconds = bench.time(lambda: monitor.predict(users[:1], services[:1]), repeat=101)
-    yield Result("one pair", seconds * 1e6, "us", Peer(peer.name, 1e6 / peer.value))
+    yield Result("one pair at a time", 1 / seconds, "pairs/s", peer)

@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -168,3 +169,12 @@ def test_a_mistake_in_a_scenario_is_named(tmp_path, written, words):
 def test_an_unknown_scenario_lists_the_known():
     with pytest.raises(SettingsError, match="brownout"):
         load_scenario("brown")
+
+
+def test_the_manuals_scenario_plays_and_the_manual_names_every_key(tmp_path):
+    manual = (Path(__file__).parents[3] / "docs" / "replay.md").read_text()
+    (tmp_path / "mine.toml").write_text(manual.split("```toml")[1].split("```")[0])
+    assert Simulation(tmp_path / "mine.toml").episodes[0].services == ["b"]
+    assert [
+        key for key in (*Incident.model_fields, *KINDS, *built_in()) if f"`{key}`" not in manual
+    ] == []
