@@ -20,7 +20,9 @@ _UNIT = r"^[$€£]\s*|\s*[%$€£]$"
 _SUMMARY = "total|sum|average|mean"  # a spreadsheet's last row
 
 
-def read_attributes(path: Path, trust: str = "trust") -> tuple[pd.DataFrame, str]:
+def read_attributes(
+    path: Path, trust: str = "trust", decimal: str | None = None
+) -> tuple[pd.DataFrame, str]:
     """Read a CSV or Parquet file's rows that have a trust value, and the column's own spelling.
 
     A column is numeric if most of its values are; then a value that is not is an error.
@@ -28,16 +30,16 @@ def read_attributes(path: Path, trust: str = "trust") -> tuple[pd.DataFrame, str
     try:
         with open_file(path) as file:
             if path.suffix.lower() == ".parquet":
-                cells = pd.read_parquet(file).astype("string").fillna("")
+                cells, separator = pd.read_parquet(file).astype("string").fillna(""), ","
             else:
                 text = b"".join(text_blocks(inflated(file), "utf-8")).decode()
-                cells = _read_csv(text.splitlines(keepends=True), trust)
+                cells, separator = _read_csv(text.splitlines(keepends=True), trust)
         names = [name for name in cells if name.casefold() == trust.casefold()]
         if not names:
             raise InputError(f"no column is named {trust!r}: name it with --trust")
         if cells.shape[1] > MOST_COLUMNS:
             raise TooLargeError(f"it has over {MOST_COLUMNS} columns: keep those that matter")
-        table = _parse(cells, names[0])
+        table = _parse(cells, names[0], Decimals(decimal, separator))
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
     except InputError as error:
@@ -47,7 +49,7 @@ def read_attributes(path: Path, trust: str = "trust") -> tuple[pd.DataFrame, str
     return table.dropna(subset=names[0]).reset_index(drop=True), names[0]
 
 
-def _read_csv(lines: list[str], trust: str) -> pd.DataFrame:
+def _read_csv(lines: list[str], trust: str) -> tuple[pd.DataFrame, str]:
     """The header is the first line that a separator cuts into several cells, one of them trust."""
     for start in range(min(len(lines), _TITLE_LINES)):
         for separator in ",;\t|":
@@ -64,11 +66,12 @@ def _read_csv(lines: list[str], trust: str) -> pd.DataFrame:
                 if "".join(row[len(header) :]).strip():
                     raise InputError(f"line {line} has more cells than the header")
                 rows[line] = (row + [""] * len(header))[: len(header)]
-            return pd.DataFrame(list(rows.values()), list(rows), header, dtype="string")[named]
-    return pd.DataFrame()
+            cells = pd.DataFrame(list(rows.values()), list(rows), header, dtype="string")
+            return cells[named], separator
+    return pd.DataFrame(), ","
 
 
-def _parse(cells: pd.DataFrame, trust: str) -> pd.DataFrame:
+def _parse(cells: pd.DataFrame, trust: str, decimals: Decimals) -> pd.DataFrame:
     cells = cells.apply(lambda column: column.str.strip())
     cells = cells.mask(cells.apply(lambda column: column.str.lower().isin(_MISSING)))
     if len(cells) and cells.iloc[-1].str.fullmatch(_SUMMARY, case=False).any():
@@ -80,7 +83,7 @@ def _parse(cells: pd.DataFrame, trust: str) -> pd.DataFrame:
         if name == trust or column.str.fullmatch(_NUMBER).sum() > column.count() / 2
     }
     table = cells.astype(object).where(cells.notna(), None)
-    for name, column in Decimals(None).read(numeric).items():
+    for name, column in decimals.read(numeric).items():
         table[name] = pd.to_numeric(column.to_pylist(), errors="coerce").astype(float)
         wrong = cells[name][cells[name].notna() & ~np.isfinite(table[name])]
         if len(wrong):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import Json, Seed
+from monitor.cli.reading import Decimal, file_options
 from replay.cli.evaluate.options import Plots
 
 app = typer.Typer()
@@ -26,6 +27,7 @@ def networks(
     seed: Seed = 0,
     as_json: Json = False,
     plots: Plots = None,
+    decimal: Decimal = None,
 ) -> None:
     """Compare the Bayesian and dependency networks with the live engine, and test explanations.
 
@@ -34,4 +36,4 @@ def networks(
     """
     from replay.evaluations.papers.networks import evaluate
 
-    evaluate(path, trust, runs, seed).show(as_json, plots)
+    evaluate(path, trust, runs, seed, file_options(decimal=decimal).decimal).show(as_json, plots)

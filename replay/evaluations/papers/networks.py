@@ -9,12 +9,18 @@ from replay.evaluations.papers.series import series
 from replay.evaluations.report import Plot, Report, Table
 
 
-def evaluate(path: Path | None, trust: str = "trust", runs: int = 5, seed: int = 0) -> Report:
+def evaluate(
+    path: Path | None,
+    trust: str = "trust",
+    runs: int = 5,
+    seed: int = 0,
+    decimal: str | None = None,
+) -> Report:
     """Evaluate on WS-DREAM and simulated faults, on a table of attributes, or on faults alone."""
     tables: dict[str, Table] = {}
     plots: dict[str, Plot] = {}
     if path and not is_wsdream(path):
-        table, trust = read_attributes(path, trust)
+        table, trust = read_attributes(path, trust, decimal)
         tables = attributes.evaluate(table, trust, seed)
     else:
         if path:

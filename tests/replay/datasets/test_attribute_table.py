@@ -35,6 +35,16 @@ def test_a_table_saved_another_way_reads_the_same(tmp_path, text):
     pd.testing.assert_frame_equal(read(tmp_path, text)[0], read(tmp_path, CLEAN)[0])
 
 
+def test_an_ambiguous_mark_must_be_named(tmp_path):
+    with pytest.raises(InputError, match="--decimal"):
+        read(tmp_path, "Price;Trust\n1.234;3\n")
+    assert read_attributes(tmp_path / "table.csv", decimal=",")[0].Price.tolist() == [1234]
+
+
+def test_a_header_alone_is_an_empty_table(tmp_path):
+    assert read(tmp_path, "Price,Trust\n")[0].empty
+
+
 def test_parquet_reads_the_same(tmp_path):
     table, _ = read(tmp_path, CLEAN)
     table.to_parquet(tmp_path / "table.parquet")
