@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from monitor.errors import InputError, NotFoundError, TrustmonError
+from monitor.errors import InputError, TrustmonError
 from monitor.runtime.backend import Backend
 from monitor.runtime.slow_lane import SlowLane
 from monitor.serve.page import details
@@ -16,6 +16,7 @@ from monitor.serve.page.choice import Choice
 from monitor.serve.page.ranking import ranking
 from monitor.serve.page.rendering import STATIC, render
 from monitor.serve.page.scene import Row, Scene
+from monitor.serve.refusals import status_of
 from monitor.settings import Settings
 from monitor.trust_monitor import TrustMonitor
 
@@ -56,7 +57,7 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
             try:
                 status, context = 200, await read(request)
             except TrustmonError as error:
-                status, context = _status_of(error), {"view": "problem", "problem": str(error)}
+                status, context = status_of(error), {"view": "problem", "problem": str(error)}
             health = backend.health()
             html = await asyncio.to_thread(
                 render,
@@ -90,9 +91,3 @@ def _address(view: str, **query: object) -> str:
     # A choice changes only the ranking's table, which the incidents may push out of sight.
     path, anchor = ("./", "#filters") if view == "ranking" else (view, "")
     return f"{path}?{urlencode(query)}{anchor}" if query else path
-
-
-def _status_of(error: TrustmonError) -> int:
-    if isinstance(error, NotFoundError):
-        return 404
-    return 400 if isinstance(error, InputError) else 503
