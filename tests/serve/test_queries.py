@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from monitor import TrustMonitor
-from tests.servers import wait_until
 from tests.state.traffic import START, batch
 
 
@@ -76,8 +75,8 @@ async def test_a_firing_alert_is_listed_until_its_service_is_retired(busy):
 async def test_a_stream_that_stops_is_one_alert_and_its_scores_say_so(start_server, no_scoring):
     client = await start_server(alerts={"stream_timeout": 0.2})
     await client.backend.submit(batch(100))
-    health = client.backend.health
-    await asyncio.to_thread(wait_until, lambda: health().shards[0].header.time > health().last_call)
+    await asyncio.sleep(0.2)
+    await client.backend.submit(batch(0))  # a commit with no calls
     alerts = (await get(client, "/v1/alerts?firing=true"))["alerts"]
     assert [alert["kind"] for alert in alerts] == ["StreamStopped"]
     assert "no call" in (await get(client, "/v1/services"))["stale"]
