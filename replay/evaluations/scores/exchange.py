@@ -7,6 +7,7 @@ from typing import Self
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from monitor.errors import InputError, SettingsError
@@ -77,15 +78,17 @@ class Answers:
 
     def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:
         recording, target = self.trial.recording, self.trial.target
-        query = f"""select "user"::text as "user", service::text as service,
-            {target}::double as value from answers where trial = ? and step::int = ?"""
+        query = f"""select trim("user"::text) as "user", trim(service::text) as service,
+            {target}::double as value from answers where trim(trial) = ? and step::int = ?"""
         try:
             rows = pa.table(self.database.sql(query, params=[self.trial.name, self.step]))
+        except duckdb.ConversionException as error:
+            raise InputError(f"{self.path} needs plain numbers: {_cause(error)}") from None
         except duckdb.Error as error:
             needs = f"the columns trial, step, user, service and {target}"
             raise InputError(f"{self.path} needs {needs}: {_cause(error)}") from None
-        user = positions(rows["user"], recording.users)
-        service = positions(rows["service"], recording.services)
+        user = positions(rows["user"], pc.utf8_trim(recording.users, " "))
+        service = positions(rows["service"], pc.utf8_trim(recording.services, " "))
         known = (user >= 0) & (service >= 0)
         matrix = np.full(recording.shape, np.nan)
         matrix[user[known], service[known]] = rows["value"].to_numpy()[known]
@@ -108,7 +111,9 @@ def read_predictions(path: Path) -> Method:
         if path.suffix.lower() == ".parquet":
             database.read_parquet(str(path)).create_view("answers")
         else:
-            database.read_csv(str(path), header=True, all_varchar=True).create("answers")
+            database.read_csv(
+                str(path), header=True, all_varchar=True, strict_mode=False, null_padding=True
+            ).create("answers")
     except duckdb.Error as error:
         raise InputError(f"cannot read the predictions in {path}: {_cause(error)}") from None
     return Method(str(path), {"": lambda trial: Answers(path, database, trial)})

@@ -4,6 +4,7 @@ For each slice in order, observe a fresh random sample of its calls, then predic
 Errors are averaged over the slices.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,7 +79,11 @@ def evaluate(
             [entry.row(**figures) for entry, figures in outcome.figures().items()]
             for outcome in outcomes
         )
-        rows += [{"density": density} | row for row in sorted(merged, key=lambda r: r["mae"].mean)]
+        reached = density
+        if recording.is_matrix:  # a partial copy may hold too few cells for the density
+            cells = recording.slices * math.prod(recording.shape)
+            reached = round(outcomes[0].counts["observed"] / cells, 4)
+        rows += [{"density": reached} | row for row in sorted(merged, key=lambda r: r["mae"].mean)]
         counts[f"{density:g}"] = dict(outcomes[0].counts)
         curves[f"mae-{density:g}"] = _plot(outcomes[0], density)
 

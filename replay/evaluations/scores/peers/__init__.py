@@ -44,8 +44,8 @@ def peers(target: Target) -> list[Method]:
         "erpc": grid(Erpc, slices=(1, 4, 8, 16, 32, inf), own=SCOPES),
         "litellm": grid(LiteLlm, calls=COUNTS, own=SCOPES),
     }
-    rates = (0.05, 0.15, 0.3) if target == "trust" else (0.015, 0.05, 0.1)
-    river = Method("river", grid(_biased_mf, rate=rates, latent_rate=rates[1:]))
+    rates = (0.05, 0.15, 0.3) if target == "trust" else (0.015, 0.05, 0.12, 0.35)
+    river = Method("river", grid(_biased_mf, rate=rates, latent_rate=rates[1:3]))
     if target == "trust":
         scores = (Method(*entry, gives_chance=False) for entry in (averages | routers).items())
         return [*(Method(*entry) for entry in ratios.items()), *scores, river]

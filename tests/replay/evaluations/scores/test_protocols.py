@@ -137,3 +137,11 @@ def test_the_plain_ratio_is_moved_by_all_of_its_own_shift(twin):
     plain = Method("plain", grid(SuccessRatio, pooled=[robustness.PLAIN_HALF_LIFE]))
     report = robustness.evaluate(twin, Field([plain]), 0.2, [0], ["collusion", "flood-praise"])
     assert [row["plain"].mean for row in report.tables["personal"].rows] == pytest.approx([1, 1])
+
+
+def test_a_matrix_with_too_few_cells_shows_the_density_that_was_reached():
+    cube = np.full((1, 20, 100), np.nan, np.float32)
+    cube[0, 0] = 1
+    recording = from_wsdream(Dataset.of(cube), objective=1.0)
+    report = prediction.evaluate(recording, constants(1.0), "response_time", [0.05], [0])
+    assert report.tables["methods"].rows[0]["density"] == 0.045
