@@ -104,6 +104,7 @@ class SlowLane:
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
+                start_new_session=True,  # Ctrl-C is this process's to handle
             )
         assert self._process.stdin and self._process.stdout
         self._process.stdin.write(frame(task))

@@ -1,7 +1,6 @@
 """The slow lane's subprocess. It answers tasks until its input closes, as at its parent's death."""
 
 import os
-import signal
 import struct
 import sys
 from contextlib import suppress
@@ -68,7 +67,6 @@ def _answer(task: Task) -> Answer:
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     os.nice(10)
     tasks, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     with suppress(BrokenPipeError):

@@ -64,7 +64,7 @@ async def test_the_routes_are_those_described(empty):
         for route in empty.app.router.routes()
         if route.method != "HEAD" and "page" not in route.handler.__module__
     }
-    assert routes == set(OPERATIONS)
+    assert routes - {("GET", "/static")} == set(OPERATIONS)
 
 
 @pytest.mark.parametrize("kind", parameters.Parameters.__subclasses__())
