@@ -2,8 +2,8 @@
 
 Each service keeps a consensus in which a user has one vote a round, however often it calls. A
 user's reputation falls with its errors against that consensus beyond those that chance explains.
-A call's credibility is its user's merit beside the crowd's, less what that user's earlier reports
-on this service departed from the consensus.
+A call's credibility is less for a user that has a low reputation, that is newer than the service's
+other callers, or whose earlier reports on this service stood against the consensus.
 
 Credibility is settled before the call's outcome is read, so it cannot bias a score. In a real
 outage every user's first bad report counts in full and the consensus follows at once. Without a
@@ -36,9 +36,13 @@ OPINION_STEP = 0.85
 SHOWN_REPORTS = 4
 # A dissenter keeps this share of one vote a round.
 DISSENTERS_VOICE = 0.02
+# Personal scores hear in full a user with this much of a vote, and anyone who keeps to its turn.
 FULL_STANDING, LEAST_STANDING = 0.1, 0.7
-FIRST_AGE, SENIOR_AGE = 600.0, 21_600.0
-LEAST_MERIT = 0.005
+# Tenure grows with comparisons and with the square of age, and counts beside the other callers'.
+FIRST_AGE, SENIOR_AGE, LEAST_TENURE = 600.0, 21_600.0, 0.005
+# A vote counts by the square of reputation. Trust is more lenient, as callers on poor networks are
+# real traffic too: a report's weight is halved at this discord, a reputation of 0.2.
+HALF_BELIEVED = 4.0
 
 
 class Reputation(Model):
@@ -57,7 +61,7 @@ class Reputation(Model):
                 good="f4",
                 log_time="f4",
                 scatter="f4",
-                merit="f4",
+                tenure="f4",
             )
         },
         "pairs": {"opinion": record(voted_at="f8", good="f4", dissent="f4", apart="u1")},
@@ -79,15 +83,15 @@ class Reputation(Model):
 
 
 @step
-def _agreement(user: Record) -> float:
+def _discord(user: Record) -> float:
     error = max(user.error, 0) / ERROR_SCALE
     scatter = max(user.scatter, 0) / SCATTER_SCALE
-    return 1 / (1 + error * error + scatter * scatter)
+    return error * error + scatter * scatter
 
 
 @step
 def _reputation(user: Record) -> float:
-    return NEUTRAL + user.compared / (user.compared + PROBATION) * (_agreement(user) - NEUTRAL)
+    return NEUTRAL + user.compared / (user.compared + PROBATION) * (1 / (1 + _discord(user)) - NEUTRAL)
 
 
 @step
@@ -122,17 +126,19 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         first = pair.voted_at == 0
         if first:
             pair.good = service.good
-        agreement, call.reputation = _agreement(user), _reputation(user)
+        call.reputation = _reputation(user)
         user.since = user.since or call.time
         seniority = min((call.time - user.since + FIRST_AGE) / SENIOR_AGE, 1.0)
         proven = user.compared / (user.compared + PROBATION)
-        merit = (LEAST_MERIT + agreement * agreement * proven) * seniority * seniority
-        standing = 1 - crowd * (1 - min(merit / max(service.merit, 1e-12), 1.0))
+        tenure = (LEAST_TENURE + proven) * seniority * seniority
+        established, discord = min(tenure / max(service.tenure, 1e-12), 1.0), _discord(user)
+        standing = 1 - crowd * (1 - established / (1 + discord) ** 2)
+        believed = 1 - crowd * (1 - established / (1 + (discord / HALF_BELIEVED) ** 2))
         since = service.votes - pair.voted_at
         turn = 1.0 if first else min(since / max(service.round, 1.0), 1.0)
         # A dissenter stood apart then and still does: the crowd may have moved, or come round.
         dissent = crowd * min(pair.dissent, _dissent(pair, service)) if pair.dissent else 0.0
-        call.credibility = standing * max(1 - dissent, DISSENTERS_VOICE * turn, 1e-6)
+        call.credibility = believed * max(1 - dissent, DISSENTERS_VOICE * turn, 1e-6)
         call.standing = max(min(standing / FULL_STANDING, 1.0), LEAST_STANDING * turn)
         if not (call.succeeded or call.failed):
             continue
@@ -154,7 +160,7 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         service.recent_votes += vote
         rate = vote / clip(service.recent_votes, 1.0, CONSENSUS_VOTES)
         service.good += rate * surprise
-        service.merit += rate * (merit - service.merit)
+        service.tenure += rate * (tenure - service.tenure)
         service.round += rate * (min(since, 100.0) - service.round)
         service.log_time += rate * lateness
         service.scatter += rate * call.succeeded * (abs(lateness) - service.scatter)
