@@ -125,7 +125,7 @@ def _forget(service: Record) -> None:
 
 @step
 def _learn_service(service: Record, call: Record, error: float) -> None:
-    weight, trend = call.standing, service.now
+    weight, trend = call.credibility, service.now
     service.calls += _ONE
     service.settled = f32(1) if call.shifted else service.settled + _ONE
     rate = SERVICE_BIAS_STEP * call.pace + FRESH_STEP / (service.settled + _ONE)

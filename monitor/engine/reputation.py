@@ -139,7 +139,7 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         # A dissenter stood apart then and still does: the crowd may have moved, or come round.
         dissent = crowd * min(pair.dissent, _dissent(pair, service)) if pair.dissent else 0.0
         call.credibility = believed * max(1 - dissent, DISSENTERS_VOICE * turn, 1e-6)
-        call.standing = max(min(standing / FULL_STANDING, 1.0), LEAST_STANDING * turn)
+        call.standing = max(min(standing / FULL_STANDING, 1.0), LEAST_STANDING * turn * established)
         if not (call.succeeded or call.failed):
             continue
 
