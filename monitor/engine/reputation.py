@@ -26,9 +26,10 @@ CONSENSUS_VOTES = 12.0
 SMALLEST_CROWD, FULL_CROWD = 1.5, 3.5
 # A crowd that has gone away stops outvoting those who stay.
 CROWD_HALF_LIFE = 900.0
-# The excess squared error, and the excess scatter in log time, that halve a reputation.
+# Either of these halves a reputation: squared error beyond chance, or deafness, which is how much
+# of the variance in log time between services the user's own times fail to follow.
 ERROR_SCALE = 0.15
-SCATTER_SCALE = 1.5
+DEAFNESS_SCALE = 0.4
 # The squared distance from the consensus, in its variances, that is free and that costs everything.
 FREE_DISSENT, FULL_DISSENT = 1.0, 2.5
 OPINION_STEP = 0.85
@@ -50,7 +51,9 @@ class Reputation(Model):
 
     fields = {
         "users": {
-            "reputation": record(since="f8", compared="f4", error="f4", offset="f4", scatter="f4")
+            "reputation": record(
+                since="f8", compared="f4", error="f4", offset="f4", log_time="f4", deafness="f4"
+            )
         },
         "services": {
             "consensus": record(
@@ -60,7 +63,6 @@ class Reputation(Model):
                 round="f4",
                 good="f4",
                 log_time="f4",
-                scatter="f4",
                 tenure="f4",
             )
         },
@@ -85,13 +87,15 @@ class Reputation(Model):
 @step
 def _discord(user: Record) -> float:
     error = max(user.error, 0) / ERROR_SCALE
-    scatter = max(user.scatter, 0) / SCATTER_SCALE
-    return error * error + scatter * scatter
+    deafness = max(user.deafness, 0) / DEAFNESS_SCALE
+    return error * error + deafness * deafness
 
 
 @step
 def _reputation(user: Record) -> float:
-    return NEUTRAL + user.compared / (user.compared + PROBATION) * (1 / (1 + _discord(user)) - NEUTRAL)
+    return NEUTRAL + user.compared / (user.compared + PROBATION) * (
+        1 / (1 + _discord(user)) - NEUTRAL
+    )
 
 
 @step
@@ -151,8 +155,9 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
             rate = compared / max(user.compared, 1.0)
             user.error += rate * (surprise * (1 - 2 * service.good) - user.error)
             if call.succeeded:
-                scatter = abs(lateness - user.offset) - service.scatter
-                user.scatter += rate * (scatter - user.scatter)
+                slowness = service.log_time - user.log_time
+                user.deafness += rate * ((user.offset - lateness) * slowness - user.deafness)
+                user.log_time += max(rate, not user.log_time) * slowness
                 user.offset += rate * (lateness - user.offset)
 
         vote = turn * standing
@@ -163,7 +168,6 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         service.tenure += rate * (tenure - service.tenure)
         service.round += rate * (min(since, 100.0) - service.round)
         service.log_time += rate * lateness
-        service.scatter += rate * call.succeeded * (abs(lateness) - service.scatter)
         pair.good += OPINION_STEP * (call.good - pair.good)
         pair.voted_at, pair.dissent = service.votes, _dissent(pair, service)
         pair.apart = min(pair.apart + 1, SHOWN_REPORTS) if pair.dissent > 0.5 else 0
