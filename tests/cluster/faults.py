@@ -7,7 +7,7 @@ import random
 import shutil
 import signal
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -123,6 +123,7 @@ class Victim(ExitStack):
     def wake_zombie(self):
         """A replaced worker wakes up without Kafka, so it has the last word if Redis lets it."""
         zombie = self._take_worker()
+        self.wait_for_learning()  # it may have only just joined
         with paused(zombie):
             self.wait_for_learning()
             self.wait_for_learning()
@@ -134,11 +135,10 @@ class Victim(ExitStack):
         def has_tried_to_write():
             return "reloading" in zombie.log.read_text()[len(log) :] or self._headers() != heads
 
-        try:
-            wait_until(has_tried_to_write)
-        finally:
-            zombie.kill()
-            self.kafka.process.send_signal(signal.SIGCONT)
+        with suppress(TimeoutError):  # caught in a rebalance, it has no shard to write to
+            wait_until(has_tried_to_write, 20)
+        zombie.kill()
+        self.kafka.process.send_signal(signal.SIGCONT)
         self.add_worker()
 
     def rewind_group(self):

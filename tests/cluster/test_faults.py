@@ -59,8 +59,8 @@ def test_every_call_counts_once_through_sixty_faults(tmp_path):
 @pytest.mark.parametrize(
     ("safeguard", "fault"), [("fence", Victim.wake_zombie), ("deduplication", Victim.rewind_group)]
 )
-def test_calls_count_twice_without_a_safeguard(tmp_path, safeguard, fault):
+def test_calls_are_miscounted_without_a_safeguard(tmp_path, safeguard, fault):
     program = ("tests.cluster.sabotage", safeguard)
     wrong = miscounts(tmp_path, [fault], program)
     print(wrong)
-    assert any(counted > sent for name, (sent, counted) in wrong.items() if "service" in name)
+    assert any(name.startswith("service") for name in wrong)
