@@ -109,6 +109,8 @@ def _judge(
     exposure = leans.exposure(user, pair)
     ready, dropped = watch.is_ready(drop), drops.has_dropped(service)
     calm = watch.is_calm(drop, gap) and not dropped
+    elsewhere = max(user.watch.usual_share, watch.LEAST_CHANCE)
+    drop.surroundings += (elsewhere - drop.surroundings) * blame.SHARE_STEP
     if calm and not pair.bad:
         blame.vote(service, call.user)
     if ready and not (dropped or pair.degraded) and watch.is_calm(user.watch, user_gap):

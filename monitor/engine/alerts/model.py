@@ -16,7 +16,7 @@ from monitor.settings import Settings
 DAY = 86_400.0
 # A watch's bound on chance alerts ignores overshoot, tolerance and the other conditions for firing.
 # Measured, it is loose by more than this factor.
-SLACK = 6.0
+SLACK = 5.0
 
 
 class Alerts(Model):

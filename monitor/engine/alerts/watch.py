@@ -12,7 +12,7 @@ At rest the odds are constant, and a call is only counted. A hit opens an episod
 the habit only if it comes to nothing, so an incident never becomes its own baseline.
 """
 
-from monitor.engine.kernel import Record, f32, record, step
+from monitor.engine.kernel import Record, clip, f32, record, step
 
 ONE = f32(1)
 # The habit is the last hour or, where that is more, the last so many calls.
@@ -25,8 +25,9 @@ LOT_SHARE, LARGEST_LOT = 0.1, 1000.0
 LEAST_CHANCE = f32(0.002)
 # With a usual share of hits over this, there is no large rise left to see.
 SATURATED = f32(0.67)
-# What is often bad also swings more: a rise of this part of the usual share is no incident.
-TOLERANCE, MOST_TOLERANCE = 0.25, 0.15
+# What is often bad also swings more. A rise by as much as the usual share of hits, its own or in its
+# surroundings, exceeds that of a steady subject is no incident, up to a limit.
+STEADY, MOST_TOLERANCE = 0.05, 0.075
 LARGEST = f32(0.95)
 # The odds as a multiple of one call's seconds: at rest, and after about one unlikely hit.
 RESTING, CALM = f32(3), f32(1000)
@@ -44,6 +45,7 @@ WATCH = record(
     usual_odds="f4",
     usual_share="f4",
     tolerance="f4",
+    surroundings="f4",  # the share of hits that its callers usually meet anywhere
     known="f4",  # the calls in the habit
     lot=TALLY,
     episode=TALLY,
@@ -228,7 +230,9 @@ def _renew_habit(watch: Record, time: float, gap: float) -> None:
         share = max(share, lately.hits / lately.calls)
     watch.known, watch.usual_share = habit.calls, share
     watch.usual_odds = (habit.weighted_hits + PRIOR_HITS) / (habit.weighted_misses + PRIOR_MISSES)
-    watch.tolerance = min(TOLERANCE * share, MOST_TOLERANCE) / (1 - min(share, SATURATED))
+    watch.tolerance = clip(max(share, watch.surroundings) - STEADY, 0, MOST_TOLERANCE) / (
+        1 - min(share, SATURATED)
+    )
 
 
 @step

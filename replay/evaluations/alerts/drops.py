@@ -46,14 +46,14 @@ class Truth:
         `caught_anew` is stricter: of the drops that follow a slice with none, those for which an
         alert began in their slice.
         """
-        fall, slices = self._fall, len(self._fall)
+        fall, slices, services = self._fall, len(self._fall), len(self._fall[0])
         first, last = (
             (np.minimum(times - self._start, slices * SLICE_SECONDS - 1) // SLICE_SECONDS).astype(
                 int
             )
             for times in (spans.started, spans.ended)
         )
-        began, stopped = np.zeros((2, slices + 1, fall.shape[1]))
+        began, stopped = np.zeros((2, slices + 1, services))
         np.add.at(began, (first, spans.service), 1)
         np.add.at(stopped, (last + 1, spans.service), 1)
         firing = np.cumsum(began - stopped, 0) > 0

@@ -33,13 +33,19 @@ def evaluate(folder: Path, settings: Settings) -> Table:
     table = pa.concat_tables(map(pa.table, batches), promote_options="default")
     names = sorted(set(table["service"].to_pylist()))
     calls = Calls(table, names)
+    slow = faults["fault"].isin(LATENCY_FAULTS).to_numpy()
+    recorded = faults["time"].between(calls.time.min(), calls.time.max())
+    if not slow.any() or not (recorded & faults["service"].isin(names))[slow].all():
+        raise InputError(
+            f"faults.csv needs faults named {', '.join(LATENCY_FAULTS)}, each with a service of "
+            "calls.csv and a time, in Unix seconds, within its span"
+        )
     days = len(set(calls.time // 86_400))
 
     def score(spans: Spans) -> Row:
         delays = spans.started[:, None] - faults["time"].to_numpy()
         during = (delays >= 0) & (delays <= IN_TIME)
         named = during & (np.array(names)[spans.service, None] == faults["service"].to_numpy())
-        slow = faults["fault"].isin(LATENCY_FAULTS).to_numpy()
         first = np.where(named, delays, np.inf).min(0, initial=np.inf)[slow]
         caught = first[np.isfinite(first)]
         return {
@@ -63,7 +69,8 @@ def evaluate(folder: Path, settings: Settings) -> Table:
 def _read_faults(path: Path) -> pd.DataFrame:
     try:
         columns = {"time": float, "service": str, "fault": str}
-        return pd.read_csv(path, usecols=list(columns), dtype=columns, skipinitialspace=True)
+        faults = pd.read_csv(path, usecols=list(columns), dtype=columns, skipinitialspace=True)
+        return faults.dropna(how="all").assign(fault=faults["fault"].str.strip().str.lower())
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot read {path} as CSV with time (Unix seconds), service and fault: {error}"
