@@ -29,7 +29,9 @@ CROWD_HALF_LIFE = 900.0
 # Either of these halves a reputation: squared error beyond chance, or deafness, which is how much
 # of the variance in log time between services the user's own times fail to follow.
 ERROR_SCALE = 0.15
-DEAFNESS_SCALE = 0.4
+DEAFNESS_SCALE = 0.25
+# A slow network adds the same delay to every call, which hides some of that variance too.
+FREE_DEAFNESS = 0.5
 # The squared distance from the consensus, in its variances, that is free and that costs everything.
 FREE_DISSENT, FULL_DISSENT = 1.0, 2.5
 OPINION_STEP = 0.85
@@ -87,7 +89,7 @@ class Reputation(Model):
 @step
 def _discord(user: Record) -> float:
     error = max(user.error, 0) / ERROR_SCALE
-    deafness = max(user.deafness, 0) / DEAFNESS_SCALE
+    deafness = max(user.deafness - FREE_DEAFNESS, 0) / DEAFNESS_SCALE
     return error * error + deafness * deafness
 
 
