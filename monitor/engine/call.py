@@ -35,7 +35,7 @@ CALL = record(
     expected_log_throughput="f4",
     user_noise="f4",  # the usual error of a forecast of response time, for its user and service
     service_noise="f4",
-    expected_good="f4",
+    expected_good="f4",  # NaN for three calls in four of a long stream
     # Its service's scores after the call.
     trust="f4",
     low="f4",

@@ -44,7 +44,7 @@ _USER = side_record()
 
 
 class Classifier(Model):
-    """Sets the chance, as it stood beforehand, that each call would be good."""
+    """Sets the chance that a call would be good, for the calls that the blend learns from."""
 
     fields = {
         "users": {"classifier": _USER},
@@ -172,37 +172,31 @@ def _pass(
             _forget(service)
         if pair.epoch != service.epoch:
             if learning:
-                pair.calls, pair.epoch, pair.good, pair.residual, pair.run = (
-                    0,
-                    service.epoch,
-                    0,
-                    0,
-                    0,
-                )
+                pair.calls = pair.good = pair.residual = pair.run = 0
+                pair.epoch = service.epoch
             else:
                 pair = pairs[-1]
-        user = stand_in(users, call, stream.typical_user)
-        logit = score(user, service) + pair.residual
-        youth = f32(10) / (service.calls + f32(10))
-        chance, _, _ = _blended(stream.blend, call, logit, pair, service.now, youth)
-        if not users[call.user].calls:
-            chance = sigmoid(STRANGERS_SHARE * math.log(chance / (_ONE - chance)))
-        call.expected_good = chance if service.calls else f32(0.5) + stream.prior
-        if not (learning and (call.succeeded or call.failed)):
+        call.expected_good = np.nan
+        if learning and not (call.succeeded or call.failed):
+            continue
+        logit = score(stand_in(users, call, stream.typical_user), service) + pair.residual
+        youth, good = f32(10) / (service.calls + f32(10)), f32(call.good)
+        due = learning and is_due(stream.blend)
+        if due or not learning:
+            chance, _, _ = _blended(stream.blend, call, logit, pair, service.now, youth)
+            if not users[call.user].calls:
+                chance = sigmoid(STRANGERS_SHARE * math.log(chance / (_ONE - chance)))
+            call.expected_good = chance if service.calls else f32(0.5) + stream.prior
+        if not learning:
             continue
 
-        good = f32(call.good)
-        if is_due(stream.blend) and service.calls:
+        if due and service.calls:
             lagged = logit - service.bias + service.lagged_bias
             chance, features, hidden = _blended(
                 stream.blend, call, lagged, pair, service.lagged, youth
             )
-            backward(
-                stream.blend,
-                features,
-                hidden,
-                BLEND_STEP * call.pace * call.standing * (good - chance),
-            )
+            nudge = BLEND_STEP * call.pace * call.standing * (good - chance)
+            backward(stream.blend, features, hidden, nudge)
         error = good - sigmoid(logit)
         place_user(users, call, stream.typical_user)
         user = users[call.user]

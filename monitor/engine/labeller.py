@@ -14,6 +14,7 @@ from monitor.engine.fuzzy import FuzzyRules
 from monitor.engine.kernel import Record, kernel, record, step
 from monitor.engine.keys import keys_of
 from monitor.engine.model import Model
+from monitor.engine.prefetch import prefetch, upcoming
 from monitor.engine.state import State
 from monitor.settings import Settings
 from monitor.settings.objectives import Objective
@@ -122,6 +123,7 @@ def _measure(
     shortfalls = np.zeros((len(calls), 2))
     for i in range(len(calls)):
         call = calls[i]
+        prefetch(objectives, upcoming(calls, i).service)
         if call.group >= 0:
             service_groups[call.service] = call.group
         call.group = service_groups[call.service]

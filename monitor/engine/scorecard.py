@@ -1,5 +1,6 @@
 """How good the forecasts have been lately. Each is scored before its call is learned."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ class Accuracy:
 
 
 class Scorecard(Model):
-    """Compares each call with what was expected of it."""
+    """Compares each call that has a forecast with what was expected of it."""
 
     fields = {
         "stream": {
@@ -67,7 +68,7 @@ class Scorecard(Model):
 def _score(calls: np.ndarray, streams: np.ndarray) -> None:
     card = streams[0]
     for call in calls:
-        if not (call.succeeded or call.failed):
+        if math.isnan(call.expected_good):
             continue
         number = min(int(call.expected_good * BINS), BINS - 1)
         card.calls += 1
