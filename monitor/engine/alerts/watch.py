@@ -25,8 +25,8 @@ LOT_SHARE, LARGEST_LOT = 0.1, 1000.0
 LEAST_CHANCE = f32(0.002)
 # With a usual share of hits over this, there is no large rise left to see.
 SATURATED = f32(0.67)
-# What is often bad also swings more. A rise by as much as the usual share of hits, its own or in its
-# surroundings, exceeds that of a steady subject is no incident, up to a limit.
+# What is often bad also swings more. The tolerated rise is the usual share of hits, its own or
+# that of its surroundings, less a steady subject's, and has a limit.
 STEADY, MOST_TOLERANCE = 0.05, 0.075
 LARGEST = f32(0.95)
 # The odds as a multiple of one call's seconds: at rest, and after about one unlikely hit.
