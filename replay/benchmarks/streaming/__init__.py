@@ -1,0 +1,1 @@
+"""The processes and topics of the `kafka` case."""
