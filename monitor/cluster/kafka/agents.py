@@ -66,15 +66,15 @@ class _Agents:
             app.agent(channel, name=name)(self._agent)
 
     async def run(self) -> None:
-        tasks = [self._spawn(self._serve()), self._spawn(self._watch())]
+        serving, watching = self._spawn(self._serve()), self._spawn(self._watch())
         try:
             await self._failure
         finally:
+            watching.cancel()
             self._reassign(set())
             # Leaving the group hands the partitions over at once, if Kafka is there to hear it.
             await asyncio.wait([asyncio.create_task(self._app.stop())], timeout=5)
-            for task in tasks:
-                task.cancel()
+            serving.cancel()
 
     async def _agent(self, stream: AsyncIterator[Fetch]) -> None:
         async for fetch in stream:
