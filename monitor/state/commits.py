@@ -87,6 +87,7 @@ class Commit(msgspec.Struct, frozen=True):
 
 
 def engine_settings(settings: Settings) -> dict[str, Any]:
-    """The tables on which learning depends. They hold no secret."""
-    unused: Any = dict.fromkeys(["serve", "cluster", "inputs", "methods"], True)
-    return settings.model_dump(mode="json", exclude=unused | {"alerts": {"webhook"}})
+    """The settings on which learning depends. They hold no secret."""
+    used: Any = dict.fromkeys(["objectives", "labels", "limits", "alerts"], True)
+    used["inputs"] = {"failure_statuses", "success_statuses"}  # a change renews alerts' baselines
+    return settings.model_dump(mode="json", include=used, exclude={"alerts": {"webhook"}})

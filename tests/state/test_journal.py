@@ -103,6 +103,21 @@ def test_logged_calls_are_learned_again_under_the_settings_of_their_time(store):
     assert knowledge(recovered(store).monitor) == knowledge(journal.monitor)
 
 
+def test_a_change_of_failure_statuses_takes_effect_after_the_logged_calls(store):
+    def lookups(settings, start):
+        rows = {"service": "a", "time": [start + n for n in range(2000)], "response_time": 0.1}
+        return validate(rows | {"status": [200, 404] * 1000}, settings.inputs, 2 * START)
+
+    journal = recovered(store)
+    journal.commit()
+    journal.monitor.learn(before := lookups(Settings(), START))
+    journal.commit(learned=[before])
+    stricter = Settings(inputs={"failure_statuses": ["5xx", 404]})
+    journal = recovered(store, stricter)
+    journal.monitor.learn(lookups(stricter, START + 2000))
+    assert journal.monitor.alerts()["kind"].to_pylist() == []
+
+
 def test_no_secret_is_stored(store):
     secret = "0123456789abcdef"
     settings = Settings(serve={"read_token": secret}, alerts={"webhook": f"http://[::1]/{secret}"})
