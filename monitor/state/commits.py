@@ -9,7 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from monitor.errors import StateError
-from monitor.inputs.calls import Batch, Rejection
+from monitor.inputs.calls import Batch
 from monitor.inputs.ipc import encode_arrow
 from monitor.settings import Settings
 
@@ -46,9 +46,9 @@ class LoggedBatch(msgspec.Struct, frozen=True):
     def of(cls, batch: Batch) -> "LoggedBatch":
         return cls(encode_arrow(batch.calls), Counter(each.reason for each in batch.rejections))
 
-    def read(self) -> Batch:
-        reasons = Counter({Rejection(0, reason, ""): n for reason, n in self.rejected.items()})
-        return Batch(pa.ipc.open_stream(self.calls).read_next_batch(), list(reasons.elements()))
+    def teach(self, monitor: "TrustMonitor") -> None:
+        monitor.learn(Batch(pa.ipc.open_stream(self.calls).read_next_batch()))
+        monitor.count_rejected(self.rejected)
 
 
 class Commit(msgspec.Struct, frozen=True):
