@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -15,6 +14,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from monitor.errors import SettingsError
+from monitor.views.formats import visible
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _words(fact: Any) -> str:
 
 def _text(words: str) -> Text:
     """Names come from users' files, so they may hold neither markup nor control characters."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", words))
+    return Text(visible(words))
 
 
 def _cell(value: Any, spec: str | None) -> str:

@@ -25,12 +25,12 @@ def test_json_holds_facts_and_rows_with_null_for_what_is_unknown(capsys):
 
 
 def test_tables_use_each_columns_format_and_keep_names_as_text(capsys):
-    rows = [{"method": "[red]a\x1b[2J", "bad_picks": Spread(0.25, 0.01)}]
+    rows = [{"method": "[red]a\x1b[2J\u202e", "bad_picks": Spread(0.25, 0.01)}]
     Report("demo", {"methods": Table("Picks", rows, {"bad_picks": ".1%"})}).show()
     printed = capsys.readouterr().out
     assert "25.0% ± 1.0%" in printed
     assert "[red]a" in printed
-    assert "\x1b" not in printed
+    assert "\x1b" not in printed and "\u202e" not in printed
 
 
 def test_lines_and_bars_are_saved_under_the_reports_name(tmp_path):
