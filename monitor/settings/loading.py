@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
-from pydantic.v1.utils import deep_update
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from monitor.errors import SettingsError
@@ -30,8 +29,9 @@ def load_settings(path: Path | None = None, **options: dict[str, Any]) -> Settin
     Options come by table, and `None` means not given: `load_settings(serve={"listen": None})`.
     """
     given = {
-        table: {key: value for key, value in values.items() if value is not None}
+        table: chosen
         for table, values in options.items()
+        if (chosen := {key: value for key, value in values.items() if value is not None})
     }
     try:
         written = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
@@ -43,7 +43,7 @@ def load_settings(path: Path | None = None, **options: dict[str, Any]) -> Settin
     except ValueError as error:
         raise SettingsError(f"a {_PREFIX}* variable for a table must be JSON: {error}") from None
     try:
-        return Settings(**deep_update(written, variables, {t: v for t, v in given.items() if v}))
+        return Settings(**_overlay(_overlay(written, variables), given))
     except ValidationError as error:
         problems = dict.fromkeys(_describe(problem, given) for problem in error.errors())
         raise SettingsError("; ".join(problems)) from None
@@ -63,6 +63,13 @@ def stray_variables() -> list[str]:
         and not name.startswith((f"{_PREFIX}PORT", f"{_PREFIX}SERVICE_"))
         and name not in (*known, *tables)
     ]
+
+
+def _overlay(under: Any, over: Any) -> Any:
+    """Merge tables key by key. Any other value replaces what is under it."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _overlay(under.get(key), value) for key, value in over.items()}
 
 
 def _describe(problem: Any, options: dict[str, dict[str, Any]]) -> str:
