@@ -3,9 +3,11 @@
 Every front of a cluster exports the same series, so each query takes their maximum.
 """
 
+from monitor.engine.alerts import events
+
 IN_GROUP = 'group=~"$group"'
-SERVICE_ALERTS = 'kind=~"TrustDrop|LatencyShift|CallsFailing|ServiceSilent"'
-CALLER_ALERTS = 'kind=~"CallerDegraded|ReputationDrop"'
+SERVICE_ALERTS = 'kind=~"{}"'.format("|".join(events.SERVICE_ALERTS))
+CALLER_ALERTS = 'kind=~"{}"'.format("|".join(events.CALLER_ALERTS))
 
 LINES = 10
 """The most lines that a chart draws, however large the fleet."""

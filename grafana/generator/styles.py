@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from grafana_foundation_sdk.builders.dashboard import ThresholdsConfig
 from grafana_foundation_sdk.models import dashboard as model
 
+from monitor.views.formats import FAIR_TRUST, GOOD_TRUST, POOR_TRUST
+
 
 @dataclass(frozen=True)
 class Style:
@@ -30,7 +32,8 @@ class Style:
         return [model.ValueMap(options=words)] if words else []
 
 
-TRUST = Style("percentunit", 1, (0, 1), "red", {0.5: "orange", 0.8: "yellow", 0.95: "green"})
+_TONES = {POOR_TRUST: "orange", FAIR_TRUST: "yellow", GOOD_TRUST: "green"}
+TRUST = Style("percentunit", 1, (0, 1), "red", _TONES)
 REPUTATION = Style("none", 2, (0, 1), "red", {0.25: "orange", 0.5: "green"})
 SHARE = Style("percentunit", 1, (0, 1))
 BAD_SHARE = Style("percentunit", 1, colour="green", steps={0.01: "orange", 0.1: "red"})

@@ -20,6 +20,9 @@ KINDS = (
     REPUTATION_DROP,
     STREAM_STOPPED,
 ) = range(len(KINDS))
+SERVICE_ALERTS, CALLER_ALERTS = KINDS[:CALLER_DEGRADED], KINDS[CALLER_DEGRADED:STREAM_STOPPED]
+"""The kinds whose subject is a service, and those whose subject is a user."""
+STREAM_ALERT = KINDS[STREAM_STOPPED]
 
 CAUSES = (None, "failures", "slowness", "refusals", "floor", "silence", "disagreement")
 FAILURES, SLOWNESS, REFUSALS, FLOOR, SILENCE, DISAGREEMENT = range(1, len(CAUSES))

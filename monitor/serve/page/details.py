@@ -2,10 +2,11 @@
 
 import pyarrow.compute as pc
 
+from monitor.engine.alerts.events import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.errors import NotFoundError
 from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
 from monitor.serve.page.incidents import gravest_incidents
-from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS, Row, Scene, among
+from monitor.serve.page.scene import Row, Scene, among
 from monitor.views.alerts import list_alerts
 from monitor.views.services import list_callers
 

@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.engine.alerts.alternatives import LEAST_LOW
+from monitor.engine.alerts.events import CALLER_ALERTS, SERVICE_ALERTS, STREAM_ALERT
 from monitor.inputs.calls import UNGROUPED
-from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS, STREAM_ALERT, Row, Scene, among
+from monitor.serve.page.scene import Row, Scene, among
 
 
 @dataclass(frozen=True, slots=True)

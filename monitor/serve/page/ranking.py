@@ -3,12 +3,13 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.engine.alerts.events import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.engine.history import LAST_SPACING, POINTS
 from monitor.errors import InputError
 from monitor.methods import METHOD_TITLES
 from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
 from monitor.serve.page.incidents import gravest_incidents
-from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS, Row, Scene, among
+from monitor.serve.page.scene import Row, Scene, among
 from monitor.views.formats import POOR_TRUST
 from monitor.views.services import list_services
 

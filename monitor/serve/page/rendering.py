@@ -5,8 +5,8 @@ from pathlib import Path
 
 import jinja2
 
+from monitor.engine.alerts.events import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.inputs.calls import UNGROUPED
-from monitor.serve.page.scene import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.views import formats
 
 STATIC = Path(__file__).parent / "static"

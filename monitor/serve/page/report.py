@@ -4,12 +4,13 @@ from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from monitor.engine.alerts.events import SERVICE_ALERTS
 from monitor.errors import InputError
 from monitor.serve.page import details
 from monitor.serve.page.choice import Choice
 from monitor.serve.page.ranking import ranking
 from monitor.serve.page.rendering import STATIC, render
-from monitor.serve.page.scene import SERVICE_ALERTS, Row, Scene, among
+from monitor.serve.page.scene import Row, Scene, among
 from monitor.trust_monitor import TrustMonitor
 
 SERVICE_ROWS = 5000

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.engine.alerts.events import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.trust_monitor import TrustMonitor
 from monitor.views.alerts import list_alerts
 from monitor.views.services import list_services
@@ -14,10 +15,6 @@ from monitor.views.totals import sum_totals
 from monitor.views.users import list_users
 
 Row = dict[str, Any]
-
-SERVICE_ALERTS = ("TrustDrop", "LatencyShift", "CallsFailing", "ServiceSilent")
-STREAM_ALERT = "StreamStopped"
-CALLER_ALERTS = ("CallerDegraded", "ReputationDrop")
 
 
 class Scene:
