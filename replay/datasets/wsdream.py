@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import Rejection
-from replay.datasets.layout import find_files
+from replay.datasets.layout import RESPONSE_TIMES, find_files
 from replay.datasets.text import Progress, read_list, read_matrix, read_rows
 
 SLICE_SECONDS = 900.0
@@ -125,8 +125,7 @@ class Dataset:
 
 def is_wsdream(path: Path) -> bool:
     """Whether `load` is the reader for a path: a folder, a zip or a response-time file."""
-    named = path.name.lower() in ("rtdata.txt", "rtmatrix.txt")
-    return named or path.is_dir() or path.suffix.lower() == ".zip"
+    return path.name.lower() in RESPONSE_TIMES or path.is_dir() or path.suffix.lower() == ".zip"
 
 
 def load(path: Path | str, progress: Progress = lambda _: None) -> Dataset:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.inputs.calls import conform
 from replay.simulation.episodes import Episode
 
 PRAISED_SECONDS = 0.01
@@ -28,7 +29,7 @@ def inject(
                 continue
             if episode.incident.reports:
                 invented = _alter(_invent(episode, since, until), episode, random, invented=True)
-                calls = _merge(calls, invented)
+                calls = pa.concat_batches([calls, conform(invented, calls.schema)]).sort_by("time")
             else:
                 calls = _alter(calls, episode, random)
         since = until
@@ -115,18 +116,3 @@ def _invent(episode: Episode, since: float, until: float) -> pa.RecordBatch:
             "ok": np.ones(len(number), bool),
         }
     )
-
-
-def _merge(calls: pa.RecordBatch, invented: pa.RecordBatch) -> pa.RecordBatch:
-    columns = {
-        name: pa.concat_arrays(
-            [
-                column,
-                invented[name].cast(column.type)
-                if name in invented.schema.names
-                else pa.nulls(len(invented), column.type),
-            ]
-        )
-        for name, column in zip(calls.schema.names, calls.columns, strict=True)
-    }
-    return pa.record_batch(columns).sort_by("time")

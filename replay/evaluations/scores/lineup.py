@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor import TrustMonitor
+from monitor.engine.labeller import BLINDING_SHARE
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.file_options import FileOptions
 from monitor.inputs.files import read_calls
@@ -58,7 +59,7 @@ def open_judged(
     if not recording.is_matrix and not settings.objectives.response_time:
         calls = np.concatenate([recording.read(index) for index in range(recording.slices)])
         slow = calls["response_time"][calls["ok"]] > recording.objective
-        if slow.sum() > 0.8 * len(slow):
+        if slow.sum() > BLINDING_SHARE * len(slow):
             raise SettingsError("over 80% of these calls take over 1 s; give --objective SECONDS")
     return recording
 

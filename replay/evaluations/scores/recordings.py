@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.engine.labeller import DEFAULT_RESPONSE_TIME
 from monitor.errors import InputError, SettingsError, TooLargeError
 from monitor.settings import Settings
 from replay.datasets.wsdream import EVERYTHING, SLICE_SECONDS, Dataset
@@ -43,7 +44,7 @@ class Recording:
     """Gives all the calls of a slice."""
     edges: np.ndarray
     """When each slice begins, and when the last one ends."""
-    objective: float = 1.0
+    objective: float = DEFAULT_RESPONSE_TIME
     """A call is good when it succeeds within this many seconds."""
     groups: pa.Array | None = None
     """Each service's group."""
@@ -127,7 +128,7 @@ def objective_of(settings: Settings) -> float:
     objectives = settings.objectives
     if objectives.groups or objectives.services or objectives.throughput:
         raise SettingsError("every method is judged by one objective: set only its response_time")
-    return objectives.response_time or 1.0
+    return objectives.response_time or DEFAULT_RESPONSE_TIME
 
 
 def positions(values: pa.Array | pa.ChunkedArray, names: pa.Array) -> np.ndarray:
