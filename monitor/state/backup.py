@@ -1,13 +1,12 @@
 """Copy state between stores and one file, a zip archive with a snapshot of each shard."""
 
-import os
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from uuid import uuid4
 
+from monitor.drafts import replacing
 from monitor.errors import StateError
 from monitor.settings import Settings
 from monitor.state.commits import Commit
@@ -22,16 +21,12 @@ def export_state(stores: Sequence[Store], path: Path, settings: Settings) -> Non
     if not any(snapshot.header.commits for snapshot in snapshots):
         raise StateError("there is no state to export: check --state, or --redis and --namespace")
     try:
-        # Written beside its place and then renamed, so that a failure keeps the previous backup.
-        with TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, "backup")
-            with draft.open("wb") as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                    for shard, snapshot in enumerate(snapshots):
-                        archive.writestr(f"shard-{shard}", snapshot.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        with (
+            replacing(path) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            for shard, snapshot in enumerate(snapshots):
+                archive.writestr(f"shard-{shard}", snapshot.encode())
     except OSError as error:
         raise StateError(f"cannot write {path}: {error.strerror}") from None
 

@@ -1,8 +1,7 @@
 """Write calls to a file that `trustmon replay` reads back."""
 
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import msgspec
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from monitor.drafts import replacing
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import CALL
 from monitor.inputs.records import encode_json_lines
@@ -20,10 +20,11 @@ WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.ParquetWri
 LINES = (".jsonl", ".ndjson")
 
 
-class FileSink:
+class FileSink(AsyncExitStack):
     """Chooses the format by the name's ending. The file appears only when it is whole."""
 
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self._path, self._suffix = path, path.suffix.lower()
         if self._suffix not in (*WRITERS, *LINES):
             raise SettingsError(f"end the name {path} in .csv, .jsonl or .parquet")
@@ -31,16 +32,8 @@ class FileSink:
         self._names: list[str] = []
 
     async def __aenter__(self) -> Self:
-        self._folder = TemporaryDirectory(prefix=".trustmon-", dir=self._path.parent)
-        self._draft, self._open = Path(self._folder.name, "calls"), ExitStack()
-        self._file = self._open.enter_context(self._draft.open("wb"))
+        self._file = self.enter_context(replacing(self._path))
         return self
-
-    async def __aexit__(self, failure: object, *_: object) -> None:
-        with self._folder:
-            self._open.close()
-            if not failure:
-                self._draft.replace(self._path)
 
     async def send(self, calls: pa.RecordBatch) -> None:
         if self._suffix in LINES:
@@ -51,7 +44,7 @@ class FileSink:
             raise InputError(f"only later calls have {', '.join(extra)}; write .jsonl instead")
         table = pa.table({name: self._column(calls, name) for name in self._names})
         if not self._writer:
-            self._writer = self._open.enter_context(WRITERS[self._suffix](self._file, table.schema))
+            self._writer = self.enter_context(WRITERS[self._suffix](self._file, table.schema))
         self._writer.write_table(table)
 
     def _column(self, calls: pa.RecordBatch, name: str) -> pa.Array:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from monitor.drafts import replacing
 from monitor.errors import StateError
 
 
@@ -46,14 +47,10 @@ def load(path: Path) -> Position | None:
 
 def save(position: Position, path: Path) -> None:
     """Replace the saved position in one step."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
+        with replacing(path) as file:
             file.write(msgspec.json.encode(position))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
     except OSError as error:
         raise StateError(
             f"cannot save {path} ({error.strerror}): pass another --position"
