@@ -10,11 +10,11 @@ from monitor.inputs.calls import MAX_ROWS
 MAGIC = b"\xff\xff\xff\xff"
 
 
-def encode_arrow(calls: pa.RecordBatch) -> bytes:
+def encode_arrow(calls: pa.RecordBatch | pa.Table) -> bytes:
     """Write calls as one record or request body."""
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, calls.schema) as writer:
-        writer.write_batch(calls)
+        writer.write(calls)
     return sink.getvalue().to_pybytes()
 
 

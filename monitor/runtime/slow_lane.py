@@ -13,9 +13,10 @@ import msgspec
 import pyarrow as pa
 
 from monitor.errors import InputError, OverloadedError, UnavailableError
+from monitor.inputs.ipc import encode_arrow
 from monitor.methods.ranking import MethodScores
 from monitor.runtime.backend import Backend
-from monitor.runtime.slow_process import LENGTH, Answer, Question, Task, frame, to_bytes, to_table
+from monitor.runtime.slow_process import LENGTH, Answer, Question, Task, frame, to_table
 from monitor.settings.methods import MethodsSettings
 from monitor.trust_monitor import TrustMonitor
 from monitor.views.shards import owner_of
@@ -85,7 +86,7 @@ class SlowLane:
     ) -> Answer:
         async with self._turn:
             samples = await self._backend.read(sample)
-            task = Task(self._settings.model_dump_json(), to_bytes(samples), question)
+            task = Task(self._settings.model_dump_json(), encode_arrow(samples), question)
             try:
                 answer = await asyncio.wait_for(self._exchange(task), TIMEOUT_SECONDS)
             except BaseException as error:

@@ -10,6 +10,7 @@ import msgspec
 import pyarrow as pa
 
 from monitor.errors import InputError
+from monitor.inputs.ipc import encode_arrow
 from monitor.settings.methods import MethodsSettings
 
 LENGTH = struct.Struct("<Q")
@@ -26,12 +27,12 @@ class Task(msgspec.Struct):
     """Samples to explain a service from or, with no question, to score all services from."""
 
     settings: str
-    samples: memoryview
+    samples: bytes
     question: Question | None
 
 
 class Answer(msgspec.Struct):
-    tables: list[memoryview] = []
+    tables: list[bytes] = []
     explanation: dict[str, Any] = {}
     refusal: str | None = None
 
@@ -41,15 +42,8 @@ def frame(message: Task | Answer) -> bytes:
     return LENGTH.pack(len(body)) + body
 
 
-def to_bytes(table: pa.Table) -> memoryview:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write(table)
-    return memoryview(sink.getvalue())
-
-
-def to_table(data: memoryview) -> pa.Table:
-    return pa.ipc.open_stream(bytes(data)).read_all()  # copied, since Arrow needs it aligned
+def to_table(data: bytes) -> pa.Table:
+    return pa.ipc.open_stream(data).read_all()
 
 
 def _answer(task: Task) -> Answer:
@@ -58,7 +52,7 @@ def _answer(task: Task) -> Answer:
 
     samples, settings = to_table(task.samples), MethodsSettings.model_validate_json(task.settings)
     if task.question is None:
-        return Answer(tables=[to_bytes(table) for table in score_services(samples, settings)])
+        return Answer(tables=[encode_arrow(table) for table in score_services(samples, settings)])
     try:
         question = msgspec.structs.asdict(task.question)
         return Answer(explanation=explain(samples, settings=settings, **question))
