@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 DEFAULT_USER = "default"
 UNGROUPED = "ungrouped"
@@ -66,6 +67,13 @@ def conform(calls: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     given = dict(zip(calls.schema.names, calls.columns, strict=True))
     columns = [given[c.name] if c.name in given else pa.nulls(len(calls), c.type) for c in schema]
     return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def fill_ids(calls: pa.RecordBatch, ids: pa.Array) -> pa.RecordBatch:
+    """Give each call that has no id the one in its row, so that sending it twice is harmless."""
+    if "id" in calls.schema.names:
+        ids, calls = pc.coalesce(calls["id"].cast(pa.string()), ids), calls.drop_columns("id")
+    return calls.append_column("id", ids)
 
 
 @dataclass(frozen=True, slots=True)

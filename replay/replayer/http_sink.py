@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.errors import TooLargeError, TrustmonError, UnavailableError
-from monitor.inputs.calls import Rejection
+from monitor.inputs.calls import Rejection, fill_ids
 from monitor.inputs.records import ARROW, encode_arrow
 from monitor.inputs.remote import Remote
 from replay.replayer.faults import Faults
@@ -65,10 +65,7 @@ class HttpSink(AbstractAsyncContextManager["HttpSink"]):
 
     def _with_ids(self, calls: pa.RecordBatch) -> pa.RecordBatch:
         numbers = pa.array(self._sent + np.arange(len(calls))).cast(pa.string())
-        ids = pc.binary_join_element_wise(self._run, numbers, "")
-        if "id" in calls.schema.names:
-            ids, calls = pc.coalesce(calls["id"].cast(pa.string()), ids), calls.drop_columns("id")
-        return calls.append_column("id", ids)
+        return fill_ids(calls, pc.binary_join_element_wise(self._run, numbers, ""))
 
     async def _post(self, body: bytes) -> None:
         deadline, pause = time.monotonic() + self._patience, 0.0

@@ -16,7 +16,6 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from monitor.errors import SettingsError
-from monitor.inputs.calls import Batch, Rejection, concat_calls
 from monitor.methods import METHODS
 from monitor.settings import Settings
 from monitor.views.formats import plural, visible
@@ -167,8 +166,7 @@ class Job:
         if self._results.report:
             from monitor.serve.page.report import write_report
 
-            for reason, number in self.faults.reasons.items():  # its heading counts them
-                monitor.learn(Batch(concat_calls([]), [Rejection(0, reason, "")] * number))
+            monitor.count_rejected(self.faults.reasons)  # its heading counts them
             write_report(monitor, self._results.report, title=self._title)
         if self._results.notify:
             from monitor.delivery import notify

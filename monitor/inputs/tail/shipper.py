@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from monitor.errors import InputError, UnavailableError
+from monitor.inputs.calls import fill_ids
 from monitor.inputs.file_options import LINE_FORMATS, FileFormat
 from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.files.lines import LineReader
@@ -91,7 +91,4 @@ def _with_ids(calls: pa.RecordBatch, prefix: str, lines: list[int]) -> pa.Record
     for before, line in zip([0, *lines], lines, strict=False):
         place = place + 1 if line == before else 0
         names.append(f"{prefix}:{line}:{place}")
-    ids = pa.array(names, pa.string())
-    if "id" in calls.schema.names:
-        ids, calls = pc.coalesce(calls["id"].cast(pa.string()), ids), calls.drop_columns("id")
-    return calls.append_column("id", ids)
+    return fill_ids(calls, pa.array(names, pa.string()))
