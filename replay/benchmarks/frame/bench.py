@@ -33,6 +33,11 @@ sys.exit(code)
 """
 
 
+def plain_environment() -> dict[str, str]:
+    """This process's variables, without those that would change a default setting."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("TRUSTMON_")}
+
+
 @dataclass(frozen=True)
 class Finished:
     """What a command took and printed."""
@@ -110,10 +115,9 @@ class Bench:
     def command(self, *arguments: object, env: Mapping[str, str] | None = None) -> Finished:
         """Run `trustmon` in a new process, with default settings."""
         words = [str(argument) for argument in arguments]
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("TRUSTMON_")}
         done = subprocess.run(
             [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "monitor", *words],
-            env=inherited | dict(env or {}),
+            env=plain_environment() | dict(env or {}),
             capture_output=True,
             text=True,
         )

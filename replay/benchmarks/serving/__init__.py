@@ -16,7 +16,7 @@ from prometheus_client import ProcessCollector
 
 from monitor.errors import TrustmonError
 from monitor.inputs.records import ARROW, encode_arrow
-from replay.benchmarks.frame import Bench
+from replay.benchmarks.frame import Bench, plain_environment
 
 _OPENER = build_opener(ProxyHandler({}))
 
@@ -65,7 +65,7 @@ class Server:
 def serving(bench: Bench, state: str) -> Iterator[Server]:
     """Run `trustmon serve` with default settings on a state of this name, and kill it after."""
     options = ["--listen", "127.0.0.1:0", "--state", str(bench.folder / state)]
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("TRUSTMON_")}
+    environment = plain_environment()
     command = [sys.executable, "-m", "monitor", "serve", *options]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr

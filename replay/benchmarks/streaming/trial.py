@@ -1,7 +1,6 @@
 """A throwaway topic and namespace, with real workers on them."""
 
 import asyncio
-import os
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -19,6 +18,7 @@ from monitor.errors import TrustmonError, UnavailableError
 from monitor.settings.cluster import ClusterSettings
 from monitor.state.commits import Commit, Header
 from monitor.state.redis import Namespace, RedisStore
+from replay.benchmarks.frame import plain_environment
 
 DEADLINE = 1800
 Process = asyncio.subprocess.Process
@@ -51,12 +51,11 @@ class Trial(AsyncExitStack):
         return self
 
     async def start_worker(self) -> Process:
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("TRUSTMON_")}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
         command = (sys.executable, "-m", f"{__package__}.metered", "worker")
         worker = await asyncio.create_subprocess_exec(
             *command,
-            env=inherited | self._variables,
+            env=plain_environment() | self._variables,
             **pipes,  # type: ignore[arg-type]
         )
         self._workers.append(worker)
