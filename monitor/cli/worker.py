@@ -27,24 +27,21 @@ def worker(
     Read the scores with `trustmon serve`, given the same Kafka, Redis, topic and namespace.
     """
     import asyncio
-    import logging
-    import signal
     from contextlib import suppress
 
     import uvloop
 
     from monitor.cluster.worker import Worker
+    from monitor.runtime.daemon import on_stop_signal, start_logging
     from monitor.settings import load_settings
 
     cluster = {"kafka": kafka, "redis": redis, "topic": topic, "namespace": namespace}
     worker = Worker(load_settings(config, cluster=cluster | {"shards": shards}))
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("monitor").setLevel(logging.INFO)
+    start_logging()
 
     async def run() -> None:
         task = asyncio.create_task(worker.run())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        on_stop_signal(task.cancel)
         with suppress(asyncio.CancelledError):
             await task
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import signal
 import sys
 
 import uvloop
@@ -11,6 +10,7 @@ from aiohttp.http import HttpProcessingError
 
 from monitor.errors import SettingsError
 from monitor.runtime.backend import Backend
+from monitor.runtime.daemon import on_stop_signal, start_logging
 from monitor.serve.app import build_app
 from monitor.settings import Settings
 from monitor.trust_monitor import TrustMonitor
@@ -20,8 +20,7 @@ log = logging.getLogger(__name__)
 
 def run(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then answer the requests under way and return."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("monitor").setLevel(logging.INFO)
+    start_logging()
     logging.getLogger("aiohttp.server").addFilter(_hide_malformed_requests)
     # The engine gives up the GIL at every kernel. While a scrape is rendered, it would wait the
     # default 5 ms each time to get it back.
@@ -35,8 +34,7 @@ async def _serve(settings: Settings) -> None:
     try:
         await asyncio.to_thread(_load_kernels, settings)
         stopped = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        on_stop_signal(stopped.set)
         await _listen(runner, settings)
         await stopped.wait()
     finally:

@@ -1,0 +1,18 @@
+"""What the server and the worker both do as long-running processes."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable
+
+
+def start_logging() -> None:
+    """Log trustmon's news, and the libraries' warnings, to standard error."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("monitor").setLevel(logging.INFO)
+
+
+def on_stop_signal(stop: Callable[[], object]) -> None:
+    """Have the running event loop call `stop` at SIGINT or SIGTERM."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
