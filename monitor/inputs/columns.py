@@ -1,7 +1,7 @@
 """From any kind of table to typed columns, so that a wrong value costs only its own row."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from math import inf, isfinite, nan
 from numbers import Real
@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from monitor.errors import InputError
 from monitor.inputs.calls import CONTEXT_PREFIX
-from monitor.inputs.units import PER_SECOND
+from monitor.inputs.names import closeness, is_field, respellings
+from monitor.inputs.units import PER_SECOND, SPELLINGS
 
 Column: TypeAlias = pa.Array | list[Any]
 
@@ -28,20 +29,16 @@ _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "ok"], 1.0) | dict.
 )
 
 
-def as_columns(data: Any, wanted: Callable[[str], bool]) -> tuple[dict[str, Column], int]:
-    """Return the wanted columns of a table, and its number of rows."""
+def as_columns(data: Any) -> tuple[dict[str, Column], int]:
+    """Return a table's columns that are fields, under the fields' own names, and its length."""
     if isinstance(data, pa.RecordBatch | pa.Table):
-        pairs = zip(data.schema.names, data.columns, strict=True)
-        return {name: _column(values) for name, values in pairs if wanted(name)}, len(data)
+        fields = _fields(dict(zip(data.schema.names, data.columns, strict=True)))
+        return {name: _column(values) for name, values in fields.items()}, len(data)
     if isinstance(data, list | tuple) and set(map(type, data)) <= {dict}:
-        names = list(filter(wanted, map(str, set().union(*data))))
-        columns = {name: [row.get(name) for row in data] for name in names if "." not in name}
-        if len(columns) < len(names):
-            columns["context"] = list(map(nested_context, data))
-        return columns, len(data)
+        return _of_rows(data), len(data)
     if not hasattr(data, "items"):
         if hasattr(data, "__arrow_c_stream__"):
-            return as_columns(pa.table(data), wanted)
+            return as_columns(pa.table(data))
         raise InputError("calls must be an Arrow table, a DataFrame, or dicts of columns or rows")
     given = {str(name): values for name, values in data.items()}
     lengths = {name: len(values) for name, values in given.items() if not _is_scalar(values)}
@@ -49,10 +46,44 @@ def as_columns(data: Any, wanted: Callable[[str], bool]) -> tuple[dict[str, Colu
         raise InputError(f"the columns differ in length: {lengths}")
     rows = max(lengths.values(), default=1 if given else 0)
     return {
-        name: _column(values) if name in lengths else [values] * rows
-        for name, values in given.items()
-        if wanted(name)
+        name: [values] * rows if _is_scalar(values) else _column(values)
+        for name, values in (_index_fields(data) | _fields(given)).items()
     }, rows
+
+
+def _fields(columns: dict[str, Any]) -> dict[str, Any]:
+    own = {name: values for name, values in columns.items() if is_field(name)}
+    return own if len(own) == len(columns) else _respelled(columns, respellings(columns)) | own
+
+
+def _index_fields(frame: Any) -> dict[str, Any]:
+    """A DataFrame's index holds fields too: by their names, or times under any name."""
+    index: Any = getattr(frame, "index", None)
+    if not hasattr(frame, "columns") or not hasattr(index, "nlevels"):
+        return {}
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    fields = _fields({str(level.name): level for level in levels})
+    timed = SPELLINGS["time"].keys() & _fields(dict.fromkeys(map(str, frame.columns)))
+    return {"time": index} | fields if index.dtype.kind == "M" and not timed else fields
+
+
+def _of_rows(rows: Sequence[dict[Any, Any]]) -> dict[str, Column]:
+    keys = set(map(str, set().union(*rows)))
+    if others := respellings(keys):
+        # Row by row, so that what a call means never depends on its neighbours.
+        rows = [_respelled(row, others) | row for row in rows]
+        keys.update(others.values())
+    names = list(filter(is_field, keys))
+    columns = {name: [row.get(name) for row in rows] for name in names if "." not in name}
+    if len(columns) < len(names):
+        columns["context"] = list(map(nested_context, rows))
+    return columns
+
+
+def _respelled(row: dict[Any, Any], others: dict[str, str]) -> dict[str, Any]:
+    """Pick out the values that have one of the other spellings, by their fields."""
+    names = sorted(filter(others.get, row), key=closeness)
+    return {others[name]: row[name] for name in names}
 
 
 def keyed_context(fields: Mapping[Any, Any]) -> dict[str, Any]:
@@ -259,6 +290,8 @@ def _number(value: Any) -> float:
 def _instant(value: Any) -> float:
     if isinstance(value, str) and (":" in value or value.count("-") == 2):
         value = datetime.fromisoformat(value.upper())
+    if type(value) is date:
+        value = datetime(value.year, value.month, value.day)
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
     seconds = _number(value)

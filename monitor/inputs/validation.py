@@ -11,8 +11,6 @@ import pyarrow as pa
 
 from monitor.inputs import context
 from monitor.inputs.calls import (
-    CALL,
-    CONTEXT_PREFIX,
     DEFAULT_USER,
     MAX_CONTEXT_KEYS,
     MAX_NAME_BYTES,
@@ -33,18 +31,11 @@ from monitor.inputs.columns import (
 from monitor.inputs.units import IN_MILLISECONDS, SPELLINGS, looks_like_milliseconds
 from monitor.settings.inputs import InputsSettings
 
-FIELDS = frozenset([*CALL.names, "bytes", *SPELLINGS["time"], *SPELLINGS["response_time"]])
-
 LAST_TIME = 1e10
 """Unix seconds in the year 2286. Milliseconds pass it in April 1970."""
 
 MAX_WEIGHT = 1e6
 _MAX_SIZE = 1e15
-
-
-def is_field(name: str) -> bool:
-    """Tell whether a column of this name is read. All others are ignored."""
-    return name in FIELDS or name.startswith(CONTEXT_PREFIX)
 
 
 def validate(
@@ -55,7 +46,7 @@ def validate(
     `arrival`, one time for all rows or one for each, fills missing times and bounds future ones.
     `user` is the user of the rows that name none.
     """
-    rows = _Rows(*as_columns(data, is_field))
+    rows = _Rows(*as_columns(data))
     calls = {"service": rows.names("service"), "user": rows.names("user")}
     if calls["service"].null_count:
         rows.reject(np.asarray(calls["service"].is_null()), "missing_service", "service is missing")

@@ -1,32 +1,13 @@
 """Match a file's headers to the fields of a call, whatever their case and punctuation."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import CONTEXT_PREFIX
+from monitor.inputs.names import BY_BARE_NAME, FIELDS, SYNONYMS, bare, is_field
 from monitor.inputs.units import SPELLINGS
-from monitor.inputs.validation import FIELDS, is_field
 
-
-def _key(header: str) -> str:
-    key = re.sub(r"[\W_]", "", header.replace("µ", "u").casefold())
-    return re.sub(r"(in)?(seconds|secs?)$", "s", re.sub(r"(in)?milli(second)?s$", "ms", key))
-
-
-_SYNONYMS = {
-    "servicename": "service",
-    "serviceid": "service",
-    "userid": "user",
-    "datetime": "time",
-    "success": "ok",
-    "succeeded": "ok",
-    "statuscode": "status",
-    "httpstatus": "status",
-    "throughputkbps": "throughput",
-}
-_BY_KEY = {_key(name): name for name in FIELDS}
 _UNITLESS = ("duration", "latency", "elapsed", "rt", "rtt")
 
 
@@ -40,24 +21,24 @@ def check_choices(chosen: Mapping[str, str]) -> None:
 
 def match_headers(headers: Iterable[str], chosen: Mapping[str, str]) -> dict[str, list[str]]:
     """List the headers for each field. A chosen header replaces the field in every spelling."""
-    taken = {_key(header) for header in chosen.values()}
+    taken = {bare(header) for header in chosen.values()}
     replaced = {name for names in SPELLINGS.values() if names.keys() & chosen for name in names}
     exact: dict[str, list[str]] = {}
     similar: dict[str, list[str]] = {}
     for header in headers:
-        key = _key(header)
+        key = bare(header)
         if key in taken:
             for name, wanted in chosen.items():
-                if _key(wanted) == key:
+                if bare(wanted) == key:
                     exact.setdefault(name, []).append(header)
             continue
         is_context = header.strip().lower().startswith(CONTEXT_PREFIX)
         name = (
             CONTEXT_PREFIX + header.strip()[len(CONTEXT_PREFIX) :]
             if is_context
-            else _BY_KEY.get(key, "")
+            else BY_BARE_NAME.get(key, "")
         )
-        matches, name = (exact, name) if name else (similar, _SYNONYMS.get(key, ""))
+        matches, name = (exact, name) if name else (similar, SYNONYMS.get(key, ""))
         if name and name not in chosen and name not in replaced:
             matches.setdefault(name, []).append(header)
     return similar | exact
@@ -84,7 +65,7 @@ def require_fields(
     if "service" not in fields:
         raise InputError(f"no column is named service: pass --column service=HEADER; {present}")
     if SPELLINGS["response_time"].keys().isdisjoint(fields):
-        header = next((header for header in headers if _key(header) in _UNITLESS), "HEADER")
+        header = next((header for header in headers if bare(header) in _UNITLESS), "HEADER")
         raise InputError(
             f"no column holds a response time in a known unit: pass --column response_time_s="
             f"{header} for seconds or --column response_time_ms={header} for milliseconds; "

@@ -1,0 +1,53 @@
+"""The fields of a call, and the other ways in which people spell them."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from monitor.inputs.calls import CALL, CONTEXT_PREFIX
+from monitor.inputs.units import SPELLINGS
+
+FIELDS = frozenset([*CALL.names, "bytes", *SPELLINGS["time"], *SPELLINGS["response_time"]])
+
+_LONGEST = 64
+_PUNCTUATION = re.compile(r"[\W_]")
+_MILLISECONDS = re.compile(r"(in)?milli(second)?s$")
+_SECONDS = re.compile(r"(in)?(seconds|secs?)$")
+
+
+def is_field(name: str) -> bool:
+    """Tell whether this is a field's own name."""
+    return name in FIELDS or name.startswith(CONTEXT_PREFIX)
+
+
+def bare(name: str) -> str:
+    """Drop a name's case and punctuation, and shorten its unit."""
+    letters = _PUNCTUATION.sub("", name.replace("µ", "u").casefold())
+    return _SECONDS.sub("s", _MILLISECONDS.sub("ms", letters))
+
+
+BY_BARE_NAME = {bare(name): name for name in FIELDS}
+SYNONYMS = {
+    "servicename": "service",
+    "serviceid": "service",
+    "userid": "user",
+    "datetime": "time",
+    "success": "ok",
+    "succeeded": "ok",
+    "statuscode": "status",
+    "httpstatus": "status",
+    "throughputkbps": "throughput",
+}
+_ANY_SPELLING = SYNONYMS | BY_BARE_NAME
+
+
+def respellings(names: Iterable[str]) -> dict[str, str]:
+    """Give the field of each name that is another spelling of one."""
+    others = {name: bare(name) for name in names if len(name) <= _LONGEST and not is_field(name)}
+    return {name: _ANY_SPELLING[key] for name, key in others.items() if key in _ANY_SPELLING}
+
+
+@lru_cache(maxsize=64)
+def closeness(name: str) -> tuple[bool, str]:
+    """Order one field's other spellings, so that the last should win."""
+    return bare(name) in BY_BARE_NAME, name
