@@ -5,7 +5,8 @@ Commands import the heavy packages inside their functions, so that `--help` is q
 """
 
 import sys
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, version
+from typing import Annotated
 
 import typer
 
@@ -13,11 +14,28 @@ from monitor.cli.discovery import gather_commands
 from monitor.errors import TrustmonError
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"trustmon {version('trustmon')}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def build_app() -> typer.Typer:
     """Assemble the built-in commands and those of installed packages."""
     app = typer.Typer(
         name="trustmon",
         help="A streaming trust monitor for live service calls.",
+        epilog="New here? Watch `trustmon demo`, then rank your calls with `trustmon replay FILE`.",
+        callback=_options,
+        context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

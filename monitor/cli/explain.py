@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 import typer
 
 from monitor.cli import reading
+from monitor.cli.compiling import announce_compiling
 from monitor.cli.options import Config, Json
-from monitor.errors import UnavailableError
 from monitor.inputs.file_options import FileOptions
 from monitor.inputs.remote import DEFAULT_URL, Remote
 from monitor.methods.questions import parse_given, parse_preferences
@@ -27,12 +27,7 @@ PATIENCE = 120.0  # seconds; a server's first answer waits for its libraries to 
 @app.command()
 def explain(
     service: Annotated[str, typer.Argument(help="The service to explain.")],
-    source: Annotated[
-        str,
-        typer.Argument(
-            help="A file of calls, a log, or a server's URL, with any read token in TRUSTMON_TOKEN."
-        ),
-    ] = DEFAULT_URL,
+    source: reading.Source = DEFAULT_URL,
     given: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="A condition, such as region=eu. Repeatable."),
@@ -55,9 +50,10 @@ def explain(
 ) -> None:
     """Say what goes with a service's bad calls, and its trust given conditions or preferences."""
     conditions, preferences = parse_given(given or ()), parse_preferences(prefer or ())
-    if "://" in source:
+    if reading.is_server(source):
         terms = {"service": service, "user": user, "given": given, "prefer": prefer}
-        answer = _ask(source, {name: value for name, value in terms.items() if value})
+        query = urlencode({name: value for name, value in terms.items() if value}, doseq=True)
+        answer = reading.ask(Remote(source, timeout=PATIENCE), f"/v1/explain?{query}", "summary")
     else:
         options = reading.file_options(format, columns, None, time_format, decimal, encoding)
         answer = _learn(Path(source), config, options).explain(
@@ -71,6 +67,7 @@ def _learn(file: Path, config: Path | None, options: FileOptions) -> "TrustMonit
     from monitor.inputs.files import read_calls
     from monitor.settings import load_settings
 
+    announce_compiling()
     monitor = TrustMonitor(load_settings(config))
     with read_calls(file, monitor.settings.inputs, options) as recording:
         rejections = [first for batch in recording for first in monitor.learn(batch).rejections[:1]]
@@ -81,17 +78,6 @@ def _learn(file: Path, config: Path | None, options: FileOptions) -> "TrustMonit
     for note in notes:
         typer.echo(f"Warning: {visible(note)}", err=True)
     return monitor
-
-
-def _ask(url: str, question: dict[str, Any]) -> dict[str, Any]:
-    try:
-        answer = Remote(url, timeout=PATIENCE).get(f"/v1/explain?{urlencode(question, doseq=True)}")
-    except UnavailableError as error:
-        advice = "start `trustmon serve`, or give another URL or a file of calls"
-        raise UnavailableError(f"{error}; {advice}") from None
-    if "summary" not in answer:
-        raise UnavailableError(f"{url} gave no explanation; is that a trustmon server?")
-    return answer
 
 
 def _lines(answer: dict[str, Any]) -> Iterator[str]:

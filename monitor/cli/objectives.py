@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -12,8 +11,11 @@ from monitor.cli.reading import (
     Decimal,
     Encoding,
     Format,
+    Source,
     TimeFormat,
+    ask,
     file_options,
+    is_server,
     print_faults,
 )
 from monitor.errors import InputError
@@ -24,12 +26,7 @@ app = typer.Typer(name="objectives", help="What a good call must achieve.", no_a
 
 @app.command()
 def suggest(
-    source: Annotated[
-        str,
-        typer.Argument(
-            help="A file of calls, a log, or a server's URL, with any read token in TRUSTMON_TOKEN."
-        ),
-    ] = DEFAULT_URL,
+    source: Source = DEFAULT_URL,
     format: Format = None,
     column: Columns = None,
     time_format: TimeFormat = None,
@@ -40,16 +37,18 @@ def suggest(
 ) -> None:
     """Propose a response-time objective for each group, and for each service in none.
 
-    It prints TOML for the settings file. Use a period in which the services were healthy.
+    It prints TOML for the --config file. Use a period in which the services were healthy.
     """
     from monitor.inputs.files import FieldReader, scan_calls
     from monitor.inputs.summary import Summary
     from monitor.settings import load_settings
     from monitor.views.objectives import ENOUGH_SUCCESSES, as_toml, suggest_objectives
 
-    if "://" in source:
-        listed = Remote(source).get("/v1/services").get("services", [])
-        services = [row | {"successes": row["calls"] - row["failures"]} for row in listed]
+    if is_server(source):
+        services = [
+            row | {"successes": row["calls"] - row["failures"] - row["caller_errors"]}
+            for row in ask(Remote(source), "/v1/services", "services")["services"]
+        ]
     else:
         options = file_options(format, column, None, time_format, decimal, encoding)
         reader = FieldReader(load_settings(config).inputs, options)

@@ -1,11 +1,14 @@
 """Options of the commands that read a file of calls."""
 
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from monitor.errors import SettingsError
+from monitor.errors import SettingsError, UnavailableError
 from monitor.inputs.file_options import FileFormat, FileOptions
+from monitor.inputs.remote import Remote
 
 if TYPE_CHECKING:
     from monitor.inputs.summary import Summary
@@ -31,6 +34,31 @@ TimeFormat = Annotated[
 ]
 Decimal = Annotated[str | None, _option("--decimal", "MARK", "A CSV file's decimal mark: . or ,")]
 Encoding = Annotated[str, _option("--encoding", "NAME", "The text's encoding, such as cp1252.")]
+Source = Annotated[
+    str,
+    typer.Argument(
+        help="A file of calls, a log, or a server's URL, with any read token in TRUSTMON_TOKEN."
+    ),
+]
+
+
+def is_server(source: str) -> bool:
+    """Tell a URL or HOST:PORT from a file's name."""
+    return "://" in source or bool(
+        re.fullmatch(r"[^/]+:\d+/?", source) and not Path(source).exists()
+    )
+
+
+def ask(server: Remote, path: str, expected: str) -> dict[str, Any]:
+    """Put a query to a `Source` that is a server, whose answer must have the key `expected`."""
+    try:
+        answer = server.get(path)
+    except UnavailableError as error:
+        advice = "start `trustmon serve`, or give another URL or a file of calls"
+        raise UnavailableError(f"{error}; {advice}") from None
+    if expected not in answer:
+        raise UnavailableError(f"{server.url} gave no {expected}; is that a trustmon server?")
+    return answer
 
 
 def file_options(

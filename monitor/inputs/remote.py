@@ -66,7 +66,8 @@ class Remote:
             finally:
                 connection.close()
         except (OSError, HTTPException) as error:
-            raise UnavailableError(f"cannot reach {self.url}: {error}") from None
+            reason = getattr(error, "strerror", None) or error
+            raise UnavailableError(f"cannot reach {self.url}: {reason}") from None
         if response.status == 200:
             return answer
         problem = f"{self.url} answered {response.status} {answer.get('error', response.reason)}"
@@ -75,6 +76,8 @@ class Remote:
         if response.status == 413:
             raise TooLargeError(problem)
         advice = f"; give the token in {TOKEN_VARIABLE}" if response.status == 401 else ""
+        if response.status in (404, 405) and "error" not in answer:
+            advice = "; is that a trustmon server?"
         raise SettingsError(problem + advice)
 
 

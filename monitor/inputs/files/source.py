@@ -14,6 +14,7 @@ from typing import IO, Any
 from monitor.errors import InputError, TooLargeError
 from monitor.inputs.file_options import FileFormat
 from monitor.inputs.logs.envoy import DEFAULT_FORMAT
+from monitor.inputs.logs.nginx import LOG_FORMAT
 from monitor.inputs.otlp.messages import JSON_KEY
 from monitor.inputs.rows import decode_json
 
@@ -69,7 +70,7 @@ def text_format(block: bytes) -> FileFormat:
         if _COMBINED_LOG.match(line):
             raise InputError(
                 "a log in the combined format names no upstream server and no response time: "
-                "add the log_format in docs/inputs.md to nginx"
+                f"add this to nginx's http block, reload, and read the new log\n\n{LOG_FORMAT}"
             )
         if line.lstrip().startswith(b"{") and isinstance(keys := decode_json(line), dict):
             if "service" in keys:

@@ -7,6 +7,14 @@ from typing import Any, NamedTuple
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.rows import Malformed, decode_json
 
+LOG_FORMAT = """\
+log_format trustmon escape=json
+    '{"msec":"$msec","host":"$host","uri":"$uri","proxy_host":"$proxy_host",'
+    '"upstream_addr":"$upstream_addr","upstream_status":"$upstream_status",'
+    '"upstream_response_time":"$upstream_response_time",'
+    '"upstream_response_length":"$upstream_response_length"}';
+access_log /var/log/nginx/trustmon.log trustmon;"""
+
 _REDIRECT = " : "
 _BETWEEN_ATTEMPTS = re.compile(", | : ")
 _NEEDED = "msec, upstream_addr, upstream_status and upstream_response_time"

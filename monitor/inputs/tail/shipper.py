@@ -54,7 +54,10 @@ class Shipper:
             return self._lines
         kind = text_format(text)
         if kind not in LINE_FORMATS and self.rejected + text.count(b"\n") > _UNRECOGNIZED:
-            raise InputError(f"the format is not one of {', '.join(LINE_FORMATS)}: pass --format")
+            raise InputError(
+                f"the format is not one of {', '.join(LINE_FORMATS)}: pass --format, "
+                "or send another kind of file with `trustmon replay FILE --to URL`"
+            )
         if kind not in LINE_FORMATS or (
             kind == FileFormat.JSONL and not self._names_a_service(text)
         ):
