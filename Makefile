@@ -6,13 +6,13 @@ BIN := .venv/bin
 demo: install
 	@exec $(BIN)/trustmon demo $(if $(DATA),"$(DATA)")
 
-install: .venv/installed
+install: .venv/installed .venv/kernels
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/kernels
 	$(BIN)/python -m tests.servers install
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
-test-slow: .venv/installed-dev
+test-slow: .venv/installed-dev .venv/kernels
 	$(BIN)/python -m tests.servers install
 	$(BIN)/pytest -m slow
 
@@ -33,9 +33,16 @@ stack-down: .venv/installed-dev
 	$(BIN)/python -m tests.servers down
 
 .venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("trustmon needs Python 3.11 or later: name one, as in `make PYTHON=python3.13`")'
+	@echo "Installing into .venv, which takes a minute or two."
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
+
+# numba would keep a kernel whose own file is unchanged, even if what it calls has changed.
+.venv/kernels: $(shell find monitor/engine -name '*.py') | .venv/installed
+	@find monitor replay -name '*.nb[ic]' -delete
+	@touch $@
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
