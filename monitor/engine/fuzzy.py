@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from monitor.engine.fuzzy_sets import OUTPUTS, build_rules
-from monitor.engine.kernel import record
+from monitor.engine.kernel import CACHED, record
 from monitor.settings.labels import INPUTS, LabelsSettings
 
 log = logging.getLogger(__name__)
@@ -122,7 +122,7 @@ def _compile_rule(rule: Any, sets: list[Any]) -> tuple:
 
 
 # Without the engine's fast math: an interval's edge needs exact division.
-_exact = numba.njit(cache=True, nogil=True, error_model="numpy")
+_exact = numba.njit(cache=CACHED, nogil=True, error_model="numpy")
 
 
 @_exact

@@ -4,6 +4,7 @@ numba renews a kernel's cache only when the kernel's own file changes. After edi
 that kernels in other files call, delete the `__pycache__` folders.
 """
 
+import logging
 import math
 from typing import Any
 
@@ -17,12 +18,28 @@ Record = Any
 f32: Any = np.float32
 """A plain number in a kernel is a float64, and slows the float32 arithmetic that it touches."""
 
+
+def _can_cache() -> bool:
+    """numba needs a folder to write in: beside the source, in the user's home, or one named."""
+    try:
+        numba.njit(cache=True)(_can_cache)
+    except RuntimeError:
+        logging.getLogger(__name__).warning(
+            "No folder can keep the compiled models, so each start takes half a minute: "
+            "set NUMBA_CACHE_DIR to one that you can write"
+        )
+        return False
+    return True
+
+
+CACHED = _can_cache()
+
 # Every fast-math licence but the two that would assume NaN and infinity away.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
-kernel: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)
+kernel: Any = numba.njit(cache=CACHED, nogil=True, **_OPTIONS)
 """Compiles a loop that Python calls."""
 step: Any = numba.njit(forceinline=True, **_OPTIONS | {"_nrt": False})
 """Compiles a function that only kernels call. It counts no references, so it allocates no array."""

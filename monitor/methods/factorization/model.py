@@ -13,6 +13,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from monitor.engine.kernel import CACHED
 from monitor.methods.factorization.cells import Cells
 
 
@@ -63,7 +64,7 @@ class Loss:
         return factors
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=CACHED, fastmath=True)
 def _dot_rows(
     users: np.ndarray, services: np.ndarray, user: np.ndarray, service: np.ndarray
 ) -> np.ndarray:
@@ -76,7 +77,7 @@ def _dot_rows(
     return products
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=CACHED, fastmath=True)
 def _add_errors(
     user: np.ndarray,
     service: np.ndarray,
@@ -101,7 +102,7 @@ def _add_errors(
     return misfit
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=CACHED, fastmath=True, error_model="numpy")
 def _adam(
     values: np.ndarray,
     gradient: np.ndarray,

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from monitor.engine.kernel import CACHED
 from monitor.methods.factorization.cells import Cells, mean_by
 
 NEAREST = 10
@@ -43,7 +44,7 @@ def predict_by_services(cells: Cells, user: np.ndarray, service: np.ndarray) -> 
     return predict_by_users(mirrored, service, user)
 
 
-@njit(cache=True)
+@njit(cache=CACHED)
 def _shifts(
     similarity: np.ndarray,
     user: np.ndarray,

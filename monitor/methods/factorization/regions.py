@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from monitor.engine.kernel import CACHED
+
 KM_PER_DEGREE = 111.261
 EARTH_RADIUS_KM = 6371.0
 NEIGHBOURS = 10
@@ -51,7 +53,7 @@ def pull_to_mean(links: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(gap.T @ gap)
 
 
-@njit(cache=True)
+@njit(cache=CACHED)
 def _first_within(points: np.ndarray, radius: float, most: int) -> np.ndarray:
     found = np.full((len(points), most), -1)
     for user in range(len(points)):

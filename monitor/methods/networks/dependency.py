@@ -8,6 +8,7 @@ context-aware web services", 2019.
 import numpy as np
 from numba import njit
 
+from monitor.engine.kernel import CACHED
 from monitor.methods.networks.variables import UNKNOWN
 
 LEAF = -1
@@ -95,7 +96,7 @@ def weighted_trust(
     return float(earned / possible) if possible else np.nan
 
 
-@njit(cache=True)
+@njit(cache=CACHED)
 def _log_likelihood(counts: np.ndarray) -> float:
     total, result = counts.sum(), 0.0
     for count in counts:
@@ -104,7 +105,7 @@ def _log_likelihood(counts: np.ndarray) -> float:
     return result
 
 
-@njit(cache=True)
+@njit(cache=CACHED)
 def _grow(
     codes: np.ndarray,
     sizes: np.ndarray,
@@ -143,7 +144,7 @@ def _grow(
             members.append(rows[~inside])
 
 
-@njit(cache=True)
+@njit(cache=CACHED)
 def _gibbs(
     trees: np.ndarray,
     tables: np.ndarray,

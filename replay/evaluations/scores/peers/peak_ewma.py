@@ -7,6 +7,7 @@ A slower response replaces the cost at once, and a faster one is averaged in wit
 import numba
 import numpy as np
 
+from monitor.engine.kernel import CACHED
 from replay.evaluations.scores.models import Trial
 
 PENALTY = 5.0
@@ -41,7 +42,7 @@ class PeakEwma:
         return -cost if self._trial.target == "trust" else cost
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=CACHED)
 def _update(
     costs: np.ndarray, times: np.ndarray, calls: np.ndarray, seconds: np.ndarray, decay: float
 ) -> None:

@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 
+from monitor.engine.kernel import CACHED
 from replay.evaluations.scores.models import Trial
 
 SAMPLE = np.dtype([("time", "f8"), ("value", "f4"), ("previous", "i4")])
@@ -125,14 +126,14 @@ def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
     return np.unique(keys, return_inverse=True)
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=CACHED)
 def _link(latest: np.ndarray, samples: np.ndarray, first: int, keys: np.ndarray) -> None:
     for offset, key in enumerate(keys):
         samples[first + offset].previous = latest[key]
         latest[key] = first + offset
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=CACHED)
 def _summarize(
     latest: np.ndarray,
     samples: np.ndarray,
