@@ -1,6 +1,5 @@
 """An embedded server in a process of its own, for the cases that time it."""
 
-import os
 import re
 import subprocess
 import sys
