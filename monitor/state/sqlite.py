@@ -1,9 +1,10 @@
 """The embedded mode's store: a SQLite database in a folder."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from io import BytesIO
 from pathlib import Path
 
 from monitor.errors import StateError, UnavailableError
@@ -47,21 +48,18 @@ class SqliteStore:
             database.executescript(_PRAGMAS if has_tables else _PRAGMAS + _TABLES)
 
     def read(self, after: str | None = None) -> list[Entry]:
-        rows = []
+        found: dict[str, BytesIO] = defaultdict(BytesIO)  # a join would hold each entry twice
         with self._translated_errors():
             if self._path.exists() and self._has_tables(database := self._connect()):
-                rows = database.execute(
+                for entry, chunk in database.execute(
                     "SELECT entry, data FROM chunks WHERE number >= "
                     "(SELECT coalesce(max(number), 0) FROM chunks WHERE entry = ?) ORDER BY number",
                     [after],
-                ).fetchall()
-        if after is not None and not rows:
+                ):
+                    found[entry].write(chunk)
+        if after is not None and not found:
             raise LookupError(after)
-        return [
-            Entry(entry, b"".join(data for _, data in chunks))
-            for entry, chunks in groupby(rows, key=lambda row: row[0])
-            if entry != after
-        ]
+        return [Entry(entry, data.getvalue()) for entry, data in found.items() if entry != after]
 
     def append(self, entry: Entry, after: str) -> None:
         self._write(entry, after, keep_log=True)
