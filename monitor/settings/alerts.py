@@ -8,14 +8,14 @@ from monitor.settings.section import Section
 class AlertsSettings(Section):
     """The `[alerts]` table."""
 
-    quiet_days: float = Field(30, ge=0.1, le=10_000)
+    quiet_days: float = Field(default=30, ge=0.1, le=10_000)
     """The sensitivity: how many days a steady service runs, on average, before chance alone
     raises an alert. Ten times as many costs about one more bad call of evidence."""
 
-    floor: float | None = Field(None, gt=0, lt=1)
+    floor: float | None = Field(default=None, gt=0, lt=1)
     """Raise `TrustDrop` for a service whose trust is surely under this, however it got there."""
 
-    stream_timeout: float = Field(300, gt=0)
+    stream_timeout: float = Field(default=300, gt=0)
     """Seconds of wall-clock time without any call before `StreamStopped` fires."""
 
     webhook: SecretStr | None = None

@@ -16,16 +16,16 @@ class ClusterSettings(Section):
     redis: SecretStr | None = None
     """Redis, as `redis://[USER:PASSWORD@]HOST:PORT[/DB]`, or `rediss://` for TLS."""
 
-    topic: str = Field("trustmon.calls", pattern=r"^[A-Za-z0-9._-]{1,249}$")
+    topic: str = Field(default="trustmon.calls", pattern=r"^[A-Za-z0-9._-]{1,249}$")
     """The Kafka topic of calls. It is created if it does not exist."""
 
-    namespace: str = Field("default", pattern=r"^[A-Za-z0-9_-]{1,100}$")
+    namespace: str = Field(default="default", pattern=r"^[A-Za-z0-9_-]{1,100}$")
     """Names this monitor's state. A new namespace reads the topic from its beginning."""
 
-    shards: int | None = Field(None, ge=1, le=128)
+    shards: int | None = Field(default=None, ge=1, le=128)
     """How many engines share the groups. Fixed when a namespace is first used; unset, it is 1."""
 
-    session_timeout: float = Field(8.0, ge=1, le=60)
+    session_timeout: float = Field(default=8.0, ge=1, le=60)
     """Seconds of silence after which a worker's partitions go to the others."""
 
     kafka_tls: bool | None = None

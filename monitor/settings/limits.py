@@ -8,14 +8,14 @@ from monitor.settings.section import Section
 class LimitsSettings(Section):
     """The `[limits]` table. A full table drops the tenth with the least recent traffic."""
 
-    users: int = Field(100_000, ge=10, le=10_000_000)
+    users: int = Field(default=100_000, ge=10, le=10_000_000)
     """The most users that a shard keeps."""
 
-    services: int = Field(100_000, ge=10, le=10_000_000)
+    services: int = Field(default=100_000, ge=10, le=10_000_000)
     """The most services that a shard keeps, and the most groups."""
 
-    pairs: int = Field(2_000_000, ge=10, le=100_000_000)
+    pairs: int = Field(default=2_000_000, ge=10, le=100_000_000)
     """The most pairs of a user and a service whose own history a shard keeps."""
 
-    ids: int = Field(1_000_000, ge=10, le=100_000_000)
+    ids: int = Field(default=1_000_000, ge=10, le=100_000_000)
     """How many of the latest call ids a shard remembers, to count a repeat once."""

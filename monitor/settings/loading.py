@@ -17,7 +17,7 @@ _PREFIX = "TRUSTMON_"
 _OTHER_VARIABLES = ("TRUSTMON_CONFIG", "TRUSTMON_TOKEN")
 
 
-class _Environment(BaseSettings, Settings):  # type: ignore[misc]
+class _Environment(BaseSettings, Settings):
     model_config = SettingsConfigDict(
         env_prefix=_PREFIX, env_nested_delimiter="_", env_nested_max_split=1
     )

@@ -18,10 +18,10 @@ class Reporter(Section):
     token: Secret
     """The token, of 16 characters or more."""
 
-    user: str | None = Field(None, min_length=1)
+    user: str | None = Field(default=None, min_length=1)
     """The one user that it reports as. Its calls that name no user get this one."""
 
-    pattern: str | None = Field(None, min_length=1)
+    pattern: str | None = Field(default=None, min_length=1)
     """The users that it reports as, for a collector: a shell pattern such as `*@eu-west-1`."""
 
     @model_validator(mode="after")
@@ -49,13 +49,13 @@ class ServeSettings(Section):
     reporters: list[Reporter] = []
     """Tokens that report only as one user, or as a pattern of them."""
 
-    max_body_bytes: int = Field(64 << 20, ge=1024)
+    max_body_bytes: int = Field(default=64 << 20, ge=1024)
     """The largest request body, after decompression."""
 
-    max_waiting_calls: int = Field(1_000_000, ge=1)
+    max_waiting_calls: int = Field(default=1_000_000, ge=1)
     """How many calls may wait for a commit before senders are told to slow down."""
 
-    max_series: int = Field(40_000, ge=0)
+    max_series: int = Field(default=40_000, ge=0)
     """The most series that `/metrics` spends on services, users and pairs that have no alert."""
 
     @property

@@ -7,7 +7,6 @@ this many records took, after a tenth as many to warm up.
 import os
 import sys
 import time
-from collections.abc import AsyncIterator
 
 import faust
 
@@ -17,7 +16,7 @@ def main(kafka: str, topic: str, count: int) -> None:
     app = faust.App(topic, broker=brokers, web_enabled=False, topic_disable_leader=True)
 
     @app.agent(app.topic(topic, value_serializer="raw"))
-    async def tally(stream: AsyncIterator[bytes]) -> None:
+    async def tally(stream: faust.StreamT[bytes]) -> None:
         seen = -count // 10
         async for _ in stream:
             if (seen := seen + 1) == 0:
