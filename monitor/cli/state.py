@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="state", help="Back up, restore or move the state.", no_args_is_help=True)
 
-File = Annotated[Path, typer.Argument(help="The backup file.")]
+File = Annotated[Path, typer.Argument(help="The backup file, such as backup.zip.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Discard the state that is there.")]
 
 

@@ -26,7 +26,7 @@ def read_calls(
     Whatever makes the file unreadable is raised here, before any of its calls is used.
     """
     reader = FieldReader(settings, options or FileOptions())
-    recording = Recording(reader.arrival)
+    recording = Recording(lambda: reader.arrival)
     try:
         recording.record(scan_calls(Path(path), reader, progress))
         first, last = _SPREADSHEET_DAYS

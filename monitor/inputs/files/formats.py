@@ -1,5 +1,6 @@
 """Read a file of any format, in the file's own order."""
 
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -83,6 +84,7 @@ def _read(
 def _lines(blocks: Iterator[bytes], kind: FileFormat, reader: FieldReader) -> Iterator[Batch]:
     line_reader, first = LineReader(kind, reader, checks_keys=True), 1
     for block in blocks:
+        reader.arrival = time.time()  # a log grows while it is read
         lines = block.split(b"\n")[:-1]
         yield line_reader.read(lines, first)[0]
         first += len(lines)

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple
 from math import inf
 from pathlib import Path
@@ -25,7 +25,8 @@ class Recording:
     `arrival` go to the end of the others, since one call from today would age all of an old file.
     """
 
-    def __init__(self, arrival: float) -> None:
+    def __init__(self, arrival: Callable[[], float]) -> None:
+        """`arrival` gives the stamp of the batch that was read last."""
         self.calls = self.rejected = self._stamped = 0
         self.start, self.end = inf, -inf
         self.warnings: list[str] = []
@@ -49,7 +50,7 @@ class Recording:
                     with pa.ipc.new_stream(calls, batch.calls.schema, options=_PACKED) as writer:
                         writer.write_batch(batch.calls)
         if self._stamped == self.calls:
-            self.start = self.end = self._arrival
+            self.start = self.end = self._arrival()
         if self._stamped:
             self.warnings.append(
                 f"{self._stamped:,} calls have no time or one in the future, and count as the "
@@ -79,7 +80,7 @@ class Recording:
     def _note(self, calls: pa.RecordBatch) -> None:
         time = calls["time"].to_numpy()
         self._in_order &= bool(time[0] >= self._last and (time[1:] >= time[:-1]).all())
-        self._last, own = time[-1], time[time < self._arrival]
+        self._last, own = time[-1], time[time < self._arrival()]
         self.start, self.end = float(own.min(initial=self.start)), float(own.max(initial=self.end))
         self._stamped += len(time) - len(own)
         self.calls += len(calls)

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import random
+import time
 from datetime import UTC, datetime
 
 import numpy as np
@@ -251,3 +252,18 @@ def test_a_damaged_file_gives_calls_or_a_message(read, seed):
         except InputError as error:
             assert "calls" in str(error)
     assert read_through
+
+
+def test_lines_that_a_log_gains_while_it_is_read_are_not_from_the_future(tmp_path):
+    log, written = tmp_path / "calls.jsonl", []
+
+    def grow(*_):
+        if len(written) < 2:
+            written.append(time.time())
+            call = {"service": "a", "response_time": 1, "time": written[-1]}
+            with log.open("a") as file:
+                print(json.dumps(call), file=file)
+
+    grow()
+    with read_calls(log, InputsSettings(), progress=grow) as recording:
+        assert (recording.calls, recording.end, recording.warnings) == (2, written[-1], [])
