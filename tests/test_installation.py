@@ -39,7 +39,8 @@ def run(*command, env=CLEAN, cwd=None):
 def pythons():
     """The released Pythons on the path or under pyenv that we support, by minor version."""
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    path = os.pathsep.join([CLEAN["PATH"], *map(str, pyenv.glob("versions/3.*/bin"))])
+    folders = [*map(Path, os.get_exec_path()), *pyenv.glob("versions/3.*/bin")]
+    path = os.pathsep.join(str(folder) for folder in folders if folder.name != "shims")
     options = "--only-installed", "--output-format=json"
     listed = json.loads(run(*UV[:3], "python", "list", *options, env=CLEAN | {"PATH": path}))
     return {sys.version_info.minor: sys.executable} | {
