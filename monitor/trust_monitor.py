@@ -18,6 +18,7 @@ from monitor.engine.samples import Samples
 from monitor.engine.scorecard import Accuracy, Scorecard
 from monitor.errors import InputError
 from monitor.inputs.calls import Batch, Receipt
+from monitor.inputs.columns import as_column, texts
 from monitor.inputs.validation import validate
 from monitor.methods.ranking import MethodScores, check_method, rank_by
 from monitor.settings import Settings
@@ -196,14 +197,11 @@ class TrustMonitor:
         """What changed since the last `snapshot` or `changes`."""
         return self.engine.state.dump(whole=False)
 
-    def restore(self, blob: bytes) -> None:
+    def restore(self, blob: bytes | memoryview) -> None:
         """Take a snapshot as the state, or apply the changes that came next."""
         self.engine.state.load(blob)
 
 
 def _names(values: Any) -> pa.Array:
-    names = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
-    if isinstance(names, pa.ChunkedArray):
-        names = names.combine_chunks()
-    is_text = pa.types.is_dictionary(names.type) and names.type.value_type == pa.string()
-    return names if is_text else names.cast(pa.string())
+    """Read names as `observe` does."""
+    return texts(as_column(values))[0]

@@ -20,6 +20,8 @@ IDLE_HALF_LIFE = 86_400.0
 # A firing alert is worth this many idle days, not more, or dead services would fill the table.
 PINNED_DAYS = 14
 
+UNGROUPED_ROW = 0
+
 _DEFAULTS = {
     "time": np.nan,
     "horizon": np.inf,
@@ -45,7 +47,7 @@ class Admission:
 
     fields = {
         "users": {"pinned": "?"},  # evicted last; set while an alert is firing
-        "services": {"pinned": "?", "group": "i4"},  # row 0 of the groups is UNGROUPED
+        "services": {"pinned": "?", "group": "i4"},
         "pairs": {"user": "i4", "service": "i4"},
         "ids": {"seen": record(order="i8")},
     }
@@ -81,12 +83,13 @@ class Admission:
 
     def _runs(self, source: pa.RecordBatch) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
         columns = _numbers(source)
-        names = {name: source[name] for name in ("user", "service")}
+        names = {}  # groups first: making room for one may evict services
         if "group" in source.schema.names and source["group"].null_count < len(source):
             grouped = source["group"].is_valid().to_numpy(zero_copy_only=False)
             names["group"] = source["group"]
             if not grouped.all():
                 names["group"] = names["group"].cast(pa.string()).fill_null(UNGROUPED)
+        names |= {name: source[name] for name in ("user", "service")}
         keys = {name: keys_of(column) for name, column in names.items()}
         keys["pair"] = join_keys(keys["user"], keys["service"])
         start = 0
@@ -125,6 +128,8 @@ class Admission:
 
     def _make_room(self, name: str, table: KeyedTable) -> None:
         state = self.state
+        if name == "groups" and len(state.services) > state.services.capacity:
+            self._make_room("services", state.services)  # the cap was lowered: all may be in use
         evicted = table.least(self._importance(name, table))
         table.evict(evicted)
         state.counts[f"evicted_{name}"] += len(evicted)

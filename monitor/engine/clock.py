@@ -12,8 +12,11 @@ from monitor.engine.model import Model
 
 # Batching and ordinary skew stay under this many seconds. Beyond it a call is late, or a leap.
 TOLERANCE = 300.0
-# A leap that only one of several users reports needs this many calls with none in between.
+# A leap that only one of several users reports needs calls with no others in between: this many,
+# or enough to span the tolerance.
 LONE_LEAP_CALLS = 100
+# Zero means that there has been no call.
+FIRST_TIME = 1e-6
 
 
 class Clock(Model):
@@ -41,7 +44,10 @@ class Clock(Model):
 def _advance(calls: np.ndarray, stream: np.ndarray) -> None:
     clock = stream[0]
     if clock.now == 0:
-        clock.now, clock.first_user = min(calls[0].time, calls[0].horizon), calls[0].user
+        clock.now, clock.first_user = (
+            max(min(calls[0].time, calls[0].horizon), FIRST_TIME),
+            calls[0].user,
+        )
     for call in calls:
         time = min(call.time, call.horizon)
         clock.several_users |= call.user != clock.first_user
@@ -49,16 +55,15 @@ def _advance(calls: np.ndarray, stream: np.ndarray) -> None:
             clock.late += time < clock.now - TOLERANCE
             clock.now = max(clock.now, time)
             clock.leap_calls = 0
-        elif clock.leap_calls and (
-            call.user != clock.leap_user or clock.leap_calls >= LONE_LEAP_CALLS
-        ):
-            # Go as far as both witnesses agree; this call may be the first of another leap.
-            clock.now = min(time, clock.leap_to)
-            if time <= clock.now + TOLERANCE:
-                clock.now, clock.leap_calls = time, 0
-            else:
-                clock.leap_to, clock.leap_user, clock.leap_calls = time, call.user, 1
-        else:
-            clock.leap_to, clock.leap_user = time, call.user
+        elif not clock.leap_calls:
+            clock.leap_to, clock.leap_user, clock.leap_calls = time, call.user, 1
+        elif call.user == clock.leap_user:
             clock.leap_calls += 1
+            if clock.leap_calls >= LONE_LEAP_CALLS or time > clock.leap_to + TOLERANCE:
+                clock.now, clock.leap_calls = time, 0
+        elif time <= clock.leap_to + TOLERANCE:
+            clock.now, clock.leap_calls = time, 0
+        else:  # go as far as both agree; this call is the first of another leap
+            clock.now = clock.leap_to
+            clock.leap_to, clock.leap_user, clock.leap_calls = time, call.user, 1
         call.time = clock.now

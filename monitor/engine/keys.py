@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.engine.kernel import kernel, scramble
+from monitor.inputs.columns import texts
 
 
 def keys_of(names: pa.Array) -> np.ndarray:
@@ -25,6 +26,11 @@ def keys_of(names: pa.Array) -> np.ndarray:
         np.frombuffer(memoryview(offsets).toreadonly(), np.int32, len(names) + 1, 4 * names.offset),
         np.frombuffer(memoryview(text or b"").toreadonly(), np.uint8),
     )
+
+
+def key_of(name: object) -> np.ndarray:
+    """The key of one name, as an array of one. A number is read as it is in a call."""
+    return keys_of(texts([name])[0])
 
 
 @kernel

@@ -10,6 +10,7 @@ import zlib
 import numpy as np
 import pyarrow as pa
 
+from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.fuzzy import FuzzyRules
 from monitor.engine.kernel import Record, kernel, record, step
 from monitor.engine.keys import keys_of
@@ -24,6 +25,9 @@ WARM_UP_CALLS = 50
 BLINDING_SHARE = 0.8
 # A learned objective leaves this much room above the warm-up's 90th percentile.
 HEADROOM = 1.5
+# A service has moved to a group with another objective after this many calls in a row there. One
+# that roams between groups is judged by each call's group, and keeps its history.
+MOVING_CALLS = 100
 # Stands in for zero, which has no logarithm.
 SMALLEST = 1e-4
 
@@ -36,7 +40,14 @@ class Labeller(Model):
     fields = {
         "services": {
             "objective": record(
-                response_time="f8", throughput="f8", log_response_time="f4", rules="u4", learned="?"
+                response_time="f8",
+                throughput="f8",
+                log_response_time="f4",
+                rules="u4",
+                group="i4",
+                away="u1",
+                roams="?",
+                learned="?",
             )
         },
         "groups": {"warm_up": record(learned="f8", calls="i4", times=("f4", WARM_UP_CALLS))},
@@ -106,6 +117,15 @@ def _warm_up(group: Record, response_time: float) -> None:
         group.learned = math.ceil(10 * HEADROOM * group.times[WARM_UP_CALLS * 9 // 10]) / 10
 
 
+@step
+def _has_settled(objective: Record, group: int) -> bool:
+    """Whether another objective is the service's own now, and not that of a group that it visits."""
+    if group == objective.group or objective.group == UNGROUPED_ROW:
+        return True
+    objective.away += 1
+    return objective.away >= MOVING_CALLS
+
+
 @kernel
 def _measure(
     calls: np.ndarray,
@@ -136,18 +156,27 @@ def _measure(
         if not response_time and call.succeeded and warm_up.calls < WARM_UP_CALLS:
             _warm_up(warm_up, call.response_time)
             changed_groups[call.group] = True
-        objective.learned = not response_time and warm_up.learned > 0
+        learned = not response_time and warm_up.learned > 0
         response_time = response_time or warm_up.learned or DEFAULT_RESPONSE_TIME
 
-        if (
+        differs = (
             response_time != objective.response_time
             or throughput != objective.throughput
             or rules != objective.rules
-        ):
-            call.relabelled = objective.response_time > 0
-            objective.response_time, objective.throughput = response_time, throughput
-            objective.log_response_time, objective.rules = math.log(response_time), rules
+        )
         call.log_objective = objective.log_response_time
+        if not differs or _has_settled(objective, call.group):
+            objective.roams |= objective.away > 0 and call.group == objective.group
+            objective.group, objective.away, objective.learned = call.group, 0, learned
+            if differs:
+                call.relabelled, objective.roams = objective.response_time > 0, False
+                objective.response_time, objective.throughput = response_time, throughput
+                call.log_objective = objective.log_response_time = math.log(response_time)
+                objective.rules = rules
+        elif objective.roams:
+            call.log_objective = math.log(response_time)
+        else:  # it may be moving, and its baselines are still for the old objective
+            response_time, throughput = objective.response_time, objective.throughput
 
         call.log_response_time = call.log_throughput = np.nan
         if call.succeeded:

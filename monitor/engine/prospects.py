@@ -1,10 +1,9 @@
 """What a router needs to know about each service of a group, for one user."""
 
 import numpy as np
-import pyarrow as pa
 
 from monitor.engine.engine import Engine
-from monitor.engine.keys import join_keys, keys_of
+from monitor.engine.keys import join_keys, key_of
 from monitor.engine.queries import forecasts, members
 from monitor.engine.spells import Spells
 
@@ -31,7 +30,7 @@ def prospects(engine: Engine, user: str, group: str) -> np.ndarray:
     state = engine.state
     table, rows = state.services, members(engine, group)
     rows = rows[~table["alerts"]["retired"][rows]]
-    user_keys, service_keys = keys_of(pa.array([user])).repeat(len(rows)), table["key"][rows]
+    user_keys, service_keys = key_of(user).repeat(len(rows)), table["key"][rows]
     pairs = state.pairs.find(join_keys(user_keys, service_keys))
     outlook, forecast = engine[Spells].of(rows, pairs), forecasts(engine, user_keys, service_keys)
     last_call = table["activity"]["last_seen"][rows]

@@ -11,7 +11,7 @@ from monitor.engine.classifier import Classifier
 from monitor.engine.engine import Engine
 from monitor.engine.factorization import Factorization
 from monitor.engine.history import History
-from monitor.engine.keys import join_keys, keys_of
+from monitor.engine.keys import join_keys, key_of, keys_of
 from monitor.engine.ranking import GRADE_WIDTH, Ranking, rank_within
 from monitor.engine.reputation import Reputation
 from monitor.engine.trust import Trust
@@ -46,7 +46,7 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     )
     columns["history"], columns["history_times"] = engine[History].of(rows)
     if user is not None:
-        user_keys = keys_of(pa.array([user])).repeat(len(rows))
+        user_keys = key_of(user).repeat(len(rows))
         own = forecasts(engine, user_keys, table["key"][rows])
         pairs = state.pairs.find(join_keys(user_keys, table["key"][rows]))
         columns["refused"] = state.pairs["alerts"]["refused"][pairs]
@@ -59,7 +59,7 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
 def members(engine: Engine, group: str) -> np.ndarray:
     """The rows of a group's services."""
     state = engine.state
-    rows, wanted = state.services.used(), state.groups.find(keys_of(pa.array([group])))[0]
+    rows, wanted = state.services.used(), state.groups.find(key_of(group))[0]
     return rows[state.services["group"][rows] == wanted]
 
 
@@ -85,7 +85,7 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
     met = apart.copy() if dissenting else pairs["key"] != 0
     for field, table, name in (("service", state.services, service), ("user", state.users, user)):
         if name is not None:
-            met &= pairs[field] == table.find(keys_of(pa.array([name])))[0]
+            met &= pairs[field] == table.find(key_of(name))[0]
     rows = np.flatnonzero(met)
     user_rows, service_rows = pairs["user"][rows].astype(int), pairs["service"][rows].astype(int)
     columns = {

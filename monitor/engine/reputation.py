@@ -37,6 +37,8 @@ FREE_DISSENT, FULL_DISSENT = 1.0, 2.5
 OPINION_STEP = 0.85
 # The reports in a row against a clear consensus that it takes to be shown as a dissenter.
 SHOWN_REPORTS = 4
+# Among a crowd, no one call can claim to stand for far more calls than the recent ones did.
+WEIGHT_GROWTH, HEAVIEST_KEPT = 9.0, 0.999
 # A dissenter keeps this share of one vote a round.
 DISSENTERS_VOICE = 0.02
 # Personal scores hear in full a user with this much of a vote, and anyone who keeps to its turn.
@@ -49,7 +51,7 @@ HALF_BELIEVED = 4.0
 
 
 class Reputation(Model):
-    """Sets each call's credibility."""
+    """Sets each call's credibility, and bounds its weight."""
 
     fields = {
         "users": {
@@ -66,6 +68,7 @@ class Reputation(Model):
                 good="f4",
                 log_time="f4",
                 tenure="f4",
+                heaviest="f4",
             )
         },
         "pairs": {"opinion": record(voted_at="f8", good="f4", dissent="f4", apart="u1")},
@@ -146,6 +149,10 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         dissent = crowd * min(pair.dissent, _dissent(pair, service)) if pair.dissent else 0.0
         call.credibility = believed * max(1 - dissent, DISSENTERS_VOICE * turn, 1e-6)
         call.standing = max(min(standing / FULL_STANDING, 1.0), LEAST_STANDING * turn * established)
+        if crowd:
+            most = max(service.heaviest, 1.0) * (1 + WEIGHT_GROWTH * call.credibility)
+            call.weight = min(call.weight, most)
+        service.heaviest = max(service.heaviest * HEAVIEST_KEPT, call.weight * call.credibility)
         if not (call.succeeded or call.failed):
             continue
 

@@ -12,7 +12,7 @@ import math
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.alerts.alternatives import UNGROUPED_ROW
+from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.kernel import Record, kernel, record, step
 from monitor.engine.model import Model
 from monitor.engine.prefetch import prefetch, upcoming

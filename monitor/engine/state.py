@@ -74,7 +74,7 @@ class State:
         stored = _Stored(FORMAT_VERSION, whole, dict(self.counts), dict(self.rejected), tables)
         return msgspec.msgpack.encode(stored)
 
-    def load(self, blob: bytes) -> None:
+    def load(self, blob: bytes | memoryview) -> None:
         """Replace everything with a whole dump, or apply the next dump of changes."""
         try:
             version = msgspec.msgpack.decode(blob, type=_Header).version

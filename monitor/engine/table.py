@@ -17,7 +17,7 @@ class Dump(msgspec.Struct):
     numbers: bytes
     layout: bytes
     """An empty `.npy` file. It names the rows' fields, so that a later release can add to them."""
-    rows: bytes
+    rows: memoryview
     texts: dict[str, list[str | None]]
 
 
@@ -59,14 +59,20 @@ class Table:
         self.changed[numbers] = True
 
     def dump(self, whole: bool) -> Dump | None:
-        """Every row, or those changed since the last dump."""
+        """Every row, or those changed since the last dump. Encode it before the table changes."""
         numbers = np.arange(self.size) if whole else np.flatnonzero(self.changed[: self.size])
         if not len(numbers):
             return None
         self.changed[numbers] = False
-        rows = self._opaque_rows().take(numbers).tobytes()
+        rows = self._opaque_rows()[: self.size] if whole else self._opaque_rows().take(numbers)
         texts = {name: column[numbers].tolist() for name, column in self.texts.items()}
-        return Dump(self.size, numbers.astype("<u4").tobytes(), self._layout, rows, texts)
+        return Dump(
+            self.size,
+            numbers.astype("<u4").tobytes(),
+            self._layout,
+            rows.view(np.uint8).data,
+            texts,
+        )
 
     def load(self, dump: Dump) -> None:
         """Overwrite the dumped rows. A field that the dump lacks starts at zero."""

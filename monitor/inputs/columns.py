@@ -33,7 +33,7 @@ def as_columns(data: Any) -> tuple[dict[str, Column], int]:
     """Return a table's columns that are fields, under the fields' own names, and its length."""
     if isinstance(data, pa.RecordBatch | pa.Table):
         fields = _fields(dict(zip(data.schema.names, data.columns, strict=True)))
-        return {name: _column(values) for name, values in fields.items()}, len(data)
+        return {name: as_column(values) for name, values in fields.items()}, len(data)
     if isinstance(data, list | tuple) and set(map(type, data)) <= {dict}:
         return _of_rows(data), len(data)
     if not hasattr(data, "items"):
@@ -46,7 +46,7 @@ def as_columns(data: Any) -> tuple[dict[str, Column], int]:
         raise InputError(f"the columns differ in length: {lengths}")
     rows = max(lengths.values(), default=1 if given else 0)
     return {
-        name: [values] * rows if _is_scalar(values) else _column(values)
+        name: [values] * rows if _is_scalar(values) else as_column(values)
         for name, values in (_index_fields(data) | _fields(given)).items()
     }, rows
 
@@ -107,7 +107,7 @@ def _is_scalar(value: Any) -> bool:
     return not getattr(value, "ndim", 0)
 
 
-def _column(values: Any) -> Column:
+def as_column(values: Any) -> Column:
     if isinstance(values, pa.Array | list):
         return values
     if isinstance(values, pa.ChunkedArray):
@@ -115,7 +115,7 @@ def _column(values: Any) -> Column:
     is_pandas = hasattr(values, "isna")
     if getattr(values, "dtype", object) != object:  # noqa: E721
         try:
-            return _column(pa.array(values, from_pandas=is_pandas))
+            return as_column(pa.array(values, from_pandas=is_pandas))
         except (pa.ArrowException, UnicodeError):
             pass
     return list(values.astype(object).where(values.notna(), None) if is_pandas else values)

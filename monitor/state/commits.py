@@ -56,14 +56,16 @@ class Commit(msgspec.Struct, frozen=True):
 
     header: Header
     is_snapshot: bool = False
-    rows: bytes = b""
+    rows: memoryview = memoryview(b"")
     batches: list[LoggedBatch] = []
     settings: dict[str, Any] = {}
     """With a snapshot: the engine's settings, which hold for the whole log."""
 
     @classmethod
     def snapshot(cls, header: Header, monitor: "TrustMonitor") -> "Commit":
-        return cls(header, True, monitor.snapshot(), settings=engine_settings(monitor.settings))
+        return cls(
+            header, True, memoryview(monitor.snapshot()), settings=engine_settings(monitor.settings)
+        )
 
     def encode(self) -> bytes:
         body = msgspec.msgpack.encode(self)

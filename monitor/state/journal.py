@@ -66,5 +66,5 @@ class Journal(Replica):
         if self._needs_snapshot or self._log_cost > max(self._snapshot_bytes, MIN_LOG_BYTES):
             return Commit.snapshot(header, self.monitor)
         if learned is None:
-            return Commit(header, rows=self.monitor.changes())
+            return Commit(header, rows=memoryview(self.monitor.changes()))
         return Commit(header, batches=[LoggedBatch.of(batch) for batch in learned])

@@ -73,3 +73,24 @@ def test_a_call_without_a_group_leaves_the_group_alone():
     monitor.observe({"service": ["a", "a", "b"], "group": ["g", None, None], "response_time": 0.1})
     monitor.observe({"service": ["a"], "response_time": 0.1})
     assert monitor.services()["group"].to_pylist() == ["g", "ungrouped"]
+
+
+def test_lowering_the_cap_leaves_no_service_without_its_group():
+    old = TrustMonitor()
+    old.observe(strangers(0, 100, START))
+    new = TrustMonitor(Settings(limits={"services": 20}))
+    new.restore(old.snapshot())
+    new.observe({"service": ["99"], "group": "new", "time": START, "response_time": 0.1})
+    groups = dict(
+        zip(*new.services().select(["service", "group"]).to_pydict().values(), strict=True)
+    )
+    assert groups.pop("99") == "new"
+    assert 10 < len(groups) < 20 and all(name == group for name, group in groups.items())
+
+
+def test_a_name_may_be_asked_for_as_the_number_that_it_came_as():
+    monitor = TrustMonitor()
+    monitor.observe({"service": [1], "user": 7, "group": 3, "response_time": 0.1})
+    assert monitor.services(user=7, group=3).num_rows == monitor.callers(1).num_rows == 1
+    assert monitor.predict([7, "x"], (1.0, "y"))[:1] == monitor.predict(["7"], ["1"])
+    assert monitor.retire(1)

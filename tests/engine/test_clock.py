@@ -66,3 +66,17 @@ def test_a_partition_that_runs_ahead_stops_at_the_horizon():
     ).calls
     monitor.learn(Batch(ahead.append_column("horizon", pa.array(np.full(500, START + 60)))))
     assert monitor.totals().time == START + 60
+
+
+def test_a_sparse_user_is_followed_once_the_others_have_gone():
+    monitor = TrustMonitor()
+    monitor.observe({"service": ["s0"], "user": "laptop", "time": START, "response_time": 0.1})
+    calls = traffic(50, users=1, rate=1 / 600)
+    monitor.observe(calls)
+    assert monitor.totals().time >= calls["time"][-2]
+
+
+def test_times_may_start_at_zero():
+    monitor = TrustMonitor()
+    monitor.observe({"service": "a", "time": [0, 0, 1000, 2000], "response_time": 0.1})
+    assert monitor.totals().time == 2000

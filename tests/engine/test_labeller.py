@@ -71,3 +71,19 @@ def test_a_changed_objective_restarts_only_the_trust_that_it_affects():
     assert trust(new, "s0") < 0.2 and row(new.services(), service="s1")["low"] > 0.98
     assert row(new.services(), service="s0")["calls"] > 500
     assert new.alerts().num_rows == 0
+
+
+def test_a_service_in_two_groups_is_judged_by_each_calls_group_and_keeps_its_history():
+    monitor = TrustMonitor(Settings(objectives={"groups": {"chat": {"response_time": 9}}}))
+    calls = traffic(2000, services=1) | {"group": ["embed", "chat"] * 1000}
+    monitor.observe(calls | {"response_time": [0.1, 5] * 1000})
+    assert row(monitor.services(), service="s0")["low"] > 0.97
+
+
+def test_a_service_that_moves_takes_its_new_groups_objective_without_an_alert():
+    monitor = TrustMonitor(Settings(objectives={"groups": {"cache": {"response_time": 0.01}}}))
+    monitor.observe(traffic(2000, services=1) | {"group": "api"})
+    monitor.observe(traffic(200, services=1, start=START + 200) | {"group": "cache"})
+    moved = row(monitor.services(), service="s0")
+    assert (moved["group"], moved["objective"]) == ("cache", 0.01)
+    assert moved["trust"] < 0.05 and monitor.alerts().num_rows == 0

@@ -67,3 +67,13 @@ def test_no_one_is_punished_for_reporting_a_real_outage(monitor):
 def test_a_newcomer_is_believed_once_the_crowd_has_gone(monitor):
     monitor.observe(second_hour(good=0, count=2000, rate=0.2) | {"user": "successor"})
     assert trust(monitor) < 0.1
+
+
+@pytest.mark.parametrize("user", ["stranger", "u0"])
+@pytest.mark.parametrize("ok", [True, False])
+def test_one_huge_weight_does_not_outweigh_the_crowd(monitor, user, ok):
+    call = {"service": ["s0"], "user": user, "time": START + 3600, "response_time": 0.1}
+    monitor.observe(call | {"ok": ok, "weight": 1e6})
+    monitor.observe(second_hour(count=100, services=1, good=not ok))
+    assert trust(monitor) == pytest.approx(not ok, abs=0.05)
+    assert ("TrustDrop" in monitor.alerts()["kind"].to_pylist()) == ok

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.alerts.silence import is_in_trouble
 from monitor.engine.kernel import Record, step
 
-UNGROUPED_ROW = 0
 # Nothing is recommended that is not fairly sure to be good half of the time.
 LEAST_LOW = 0.5
 

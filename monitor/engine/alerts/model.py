@@ -8,7 +8,7 @@ import pyarrow as pa
 from monitor.engine.alerts import events, history, records
 from monitor.engine.alerts.detection import EVENTS_PER_CALL, RULES, detect
 from monitor.engine.alerts.outbox import Outbox
-from monitor.engine.keys import keys_of
+from monitor.engine.keys import key_of
 from monitor.engine.model import Model
 from monitor.engine.state import State
 from monitor.settings import Settings
@@ -85,7 +85,7 @@ class Alerts(Model):
     def retire(self, service: str) -> bool:
         """End a service's alerts and forget its habits, or say that it is unknown."""
         services = self.state.services
-        row = services.find(keys_of(pa.array([service])))[0]
+        row = services.find(key_of(service))[0]
         if row < 0:
             return False
         for kind in np.flatnonzero(services["alert_rows"][row]):
