@@ -119,7 +119,7 @@ def _warm_up(group: Record, response_time: float) -> None:
 
 @step
 def _has_settled(objective: Record, group: int) -> bool:
-    """Whether another objective is the service's own now, and not that of a group that it visits."""
+    """Whether another objective is the service's own now, or only that of a group it visits."""
     if group == objective.group or objective.group == UNGROUPED_ROW:
         return True
     objective.away += 1

@@ -75,5 +75,5 @@ def test_one_huge_weight_does_not_outweigh_the_crowd(monitor, user, ok):
     call = {"service": ["s0"], "user": user, "time": START + 3600, "response_time": 0.1}
     monitor.observe(call | {"ok": ok, "weight": 1e6})
     monitor.observe(second_hour(count=100, services=1, good=not ok))
-    assert trust(monitor) == pytest.approx(not ok, abs=0.05)
+    assert trust(monitor) == pytest.approx(0 if ok else 1, abs=0.05)
     assert ("TrustDrop" in monitor.alerts()["kind"].to_pylist()) == ok
