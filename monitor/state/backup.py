@@ -17,6 +17,8 @@ from monitor.trust_monitor import TrustMonitor
 
 def export_state(stores: Sequence[Store], path: Path, settings: Settings) -> None:
     """Write each shard's latest commit to a file. Their writers may keep running."""
+    if path.is_file() and path.stat().st_size and not _is_backup(path):
+        raise StateError(f"{path} is no backup and would be overwritten: choose another name")
     snapshots = [_snapshot_of(store, settings) for store in stores]
     if not any(snapshot.header.commits for snapshot in snapshots):
         raise StateError("there is no state to export: check --state, or --redis and --namespace")
@@ -60,6 +62,10 @@ def import_state(snapshots: Sequence[Entry], stores: Sequence[Store], replace: b
     for snapshot, store in zip(snapshots, stores, strict=True):
         log = store.read()
         store.replace(snapshot, log[-1].id if log else None)
+
+
+def _is_backup(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "shard-0").exists()
 
 
 def _snapshot_of(store: Store, settings: Settings) -> Commit:

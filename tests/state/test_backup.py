@@ -51,6 +51,15 @@ def test_state_moves_to_a_cluster_and_back(trustmon, backup, redis, tmp_path):
     assert knowledge(back.monitor) == knowledge(source.monitor)
 
 
+def test_an_export_overwrites_an_earlier_backup_and_no_other_file(backup, tmp_path):
+    stores = [journal_in(tmp_path / "other", commits=1).store]
+    export_state(stores, backup, SETTINGS)
+    (calls := tmp_path / "calls.csv").write_text("service\n")
+    with pytest.raises(StateError, match="would be overwritten"):
+        export_state(stores, calls, SETTINGS)
+    assert calls.read_text() == "service\n"
+
+
 def test_an_import_discards_state_only_when_told_to(backup, tmp_path):
     target = journal_in(tmp_path / "target", commits=1)
     with pytest.raises(StateError, match="--replace"):
