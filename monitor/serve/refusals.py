@@ -39,6 +39,8 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         headers = {name: value for name, value in error.headers.items() if name != "Content-Type"}
         if request.match_info.http_exception is error:
             message = f"no route for {request.method} on this path: /openapi.yaml lists them"
+            if isinstance(error, web.HTTPMethodNotAllowed):
+                message = f"this path takes {' or '.join(sorted(error.allowed_methods))}"
     except errors.TrustmonError as error:
         status, message = status_of(error), str(error)
     except web.HTTPException:

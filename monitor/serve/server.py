@@ -46,8 +46,9 @@ async def _listen(runner: web.AppRunner, settings: Settings) -> None:
     try:
         await site.start()
     except OSError as error:
+        cause = str(error.strerror).rpartition(": ")[2]  # asyncio puts the address before it
         raise SettingsError(
-            f"cannot listen on {settings.serve.listen} ({error.strerror}): "
+            f"cannot listen on {settings.serve.listen} ({cause}): "
             "choose another address with --listen"
         ) from None
     log.info("Listening on %s", site.name)
