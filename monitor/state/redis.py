@@ -7,6 +7,7 @@ chunks of a snapshot until it is whole.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
 from uuid import uuid4
 
@@ -156,10 +157,12 @@ class RedisStore:
         ids = [id_ for id_, _ in log]
         entries = []
         for id_, count in log[ids.index(after) + 1 :] if after in ids else log:
-            chunks = [self._client.hget(self._chunks, f"{id_}:{n}") for n in range(int(count))]
-            if None in chunks:
-                return None
-            entries.append(Entry(id_, b"".join(chunks)))
+            data = BytesIO()  # a join would hold the entry twice
+            for number in range(int(count)):
+                if (chunk := self._client.hget(self._chunks, f"{id_}:{number}")) is None:
+                    return None
+                data.write(chunk)
+            entries.append(Entry(id_, data.getvalue()))
         return entries
 
     def _write(self, script: str, after: str | None, *arguments: object) -> None:
