@@ -16,7 +16,7 @@ from monitor.engine.keys import keys_of
 from monitor.engine.prospects import prospects
 from monitor.engine.samples import Samples
 from monitor.engine.scorecard import Accuracy, Scorecard
-from monitor.errors import InputError
+from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import Batch, Receipt
 from monitor.inputs.columns import as_column, texts
 from monitor.inputs.validation import validate
@@ -56,6 +56,8 @@ class TrustMonitor:
     def __init__(
         self, settings: Settings | None = None, clock: Callable[[], float] = time.time
     ) -> None:
+        if not isinstance(settings, Settings | None):
+            raise SettingsError("TrustMonitor takes monitor.settings.Settings: see load_settings")
         self.settings = settings or Settings()
         self.engine = Engine(self.settings)
         self._clock = clock

@@ -39,9 +39,10 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
+_NO_REFERENCES: dict[str, Any] = {"_nrt": False}
 kernel: Any = numba.njit(cache=CACHED, nogil=True, **_OPTIONS)
 """Compiles a loop that Python calls."""
-step: Any = numba.njit(forceinline=True, **_OPTIONS | {"_nrt": False})
+step: Any = numba.njit(forceinline=True, **_OPTIONS, **_NO_REFERENCES)
 """Compiles a function that only kernels call. It counts no references, so it allocates no array."""
 intrinsic: Any = numba.extending.intrinsic
 """Defines a function for kernels by the instructions that it emits."""

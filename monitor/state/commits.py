@@ -67,12 +67,14 @@ class Commit(msgspec.Struct, frozen=True):
             header, True, memoryview(monitor.snapshot()), settings=engine_settings(monitor.settings)
         )
 
-    def encode(self) -> bytes:
-        body = msgspec.msgpack.encode(self)
-        return _PREFIX.pack(_MAGIC, FORMAT, zlib.crc32(body)) + body
+    def encode(self) -> bytearray:
+        data = bytearray(_PREFIX.size)  # in place, since a snapshot can be large
+        msgspec.msgpack.Encoder().encode_into(self, data, _PREFIX.size)
+        _PREFIX.pack_into(data, 0, _MAGIC, FORMAT, zlib.crc32(memoryview(data)[_PREFIX.size :]))
+        return data
 
     @classmethod
-    def decode(cls, data: bytes) -> "Commit":
+    def decode(cls, data: bytes | bytearray) -> "Commit":
         """Read a commit, refusing one that is foreign, damaged or of a newer format."""
         if len(data) < _PREFIX.size or not data.startswith(_MAGIC):
             raise StateError("the stored state is not trustmon's")

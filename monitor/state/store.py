@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
     id: str
     """Random, so that a database that lost its latest writes can never reissue one."""
-    data: bytes
+    data: bytes | bytearray
 
     def chunks(self) -> Iterator[memoryview]:
         """Cut the data into pieces of at most `CHUNK_BYTES`."""
