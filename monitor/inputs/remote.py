@@ -1,5 +1,7 @@
 """A trustmon server, reached with the standard library alone."""
 
+# Else the first request imports it, and a child forked just then waits for its lock for ever.
+import encodings.idna  # noqa: F401
 import json
 import os
 from http.client import HTTPConnection, HTTPException, HTTPSConnection

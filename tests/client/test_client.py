@@ -64,6 +64,18 @@ def test_importing_it_loads_only_the_standard_library():
     assert python(code).stdout.split() == ["monitor"]
 
 
+def test_its_threads_import_nothing_since_a_fork_would_inherit_the_import_s_lock(server):
+    code = f"""if True:
+        import sys
+        from monitor.client import Client
+        client, before = Client("{server.url}"), set(sys.modules)
+        client.report(client.choose("group", ["a", "b"]), 0.1)
+        assert client.flush(60)
+        print(*set(sys.modules) - before)
+    """
+    assert python(code).stdout.split() == []
+
+
 def test_a_call_is_sent_again_under_the_same_id(server):
     server.statuses = [503]
     with Client(server.url, "me", token="secret", interval=0.01) as client:
