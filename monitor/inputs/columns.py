@@ -1,6 +1,6 @@
 """From any kind of table to typed columns, so that a wrong value costs only its own row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from math import inf, isfinite, nan
@@ -32,7 +32,7 @@ _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "ok"], 1.0) | dict.
 def as_columns(data: Any) -> tuple[dict[str, Column], int]:
     """Return a table's columns that are fields, under the fields' own names, and its length."""
     if isinstance(data, pa.RecordBatch | pa.Table):
-        fields = _fields(dict(zip(data.schema.names, data.columns, strict=True)))
+        fields = _fields(_by_name(zip(data.schema.names, data.columns, strict=True)))
         return {name: as_column(values) for name, values in fields.items()}, len(data)
     if isinstance(data, list | tuple) and set(map(type, data)) <= {dict}:
         return _of_rows(data), len(data)
@@ -40,7 +40,7 @@ def as_columns(data: Any) -> tuple[dict[str, Column], int]:
         if hasattr(data, "__arrow_c_stream__"):
             return as_columns(pa.table(data))
         raise InputError("calls must be an Arrow table, a DataFrame, or dicts of columns or rows")
-    given = {str(name): values for name, values in data.items()}
+    given = _by_name(data.items())
     lengths = {name: len(values) for name, values in given.items() if not _is_scalar(values)}
     if len(set(lengths.values())) > 1:
         raise InputError(f"the columns differ in length: {lengths}")
@@ -49,6 +49,15 @@ def as_columns(data: Any) -> tuple[dict[str, Column], int]:
         name: [values] * rows if _is_scalar(values) else as_column(values)
         for name, values in (_index_fields(data) | _fields(given)).items()
     }, rows
+
+
+def _by_name(columns: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    for name, values in columns:
+        if str(name) in named and is_field(str(name)):
+            raise InputError(f"two columns are named {name}: keep one")
+        named[str(name)] = values
+    return named
 
 
 def _fields(columns: dict[str, Any]) -> dict[str, Any]:

@@ -208,3 +208,10 @@ def test_a_row_s_fate_is_its_own_and_valid_calls_stay_as_they_are(seed):
     assert conform(whole.calls, CALL) == conform(concat_calls([b.calls for b in alone]), CALL)
     again = check(whole.calls)
     assert not again.rejections and conform(again.calls, CALL) == conform(whole.calls, CALL)
+
+
+def test_two_columns_for_one_field_are_refused():
+    table = pa.table([["a"], [0.1], [9.0]], names=["service", "response_time", "response_time"])
+    for calls in (table, table.to_pandas()):
+        with pytest.raises(InputError, match="two columns are named response_time"):
+            validate(calls, InputsSettings(), 0.0)
