@@ -32,12 +32,13 @@ def worker(
     import uvloop
 
     from monitor.cluster.worker import Worker
-    from monitor.runtime.daemon import on_stop_signal, start_logging
+    from monitor.runtime.daemon import on_stop_signal, seek_cycles_rarely, start_logging
     from monitor.settings import load_settings
 
     cluster = {"kafka": kafka, "redis": redis, "topic": topic, "namespace": namespace}
     worker = Worker(load_settings(config, cluster=cluster | {"shards": shards}))
     start_logging()
+    seek_cycles_rarely()
 
     async def run() -> None:
         task = asyncio.create_task(worker.run())

@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 
 from monitor.errors import SettingsError
 from monitor.runtime.backend import Backend
-from monitor.runtime.daemon import on_stop_signal, start_logging
+from monitor.runtime.daemon import on_stop_signal, seek_cycles_rarely, start_logging
 from monitor.serve.app import build_app
 from monitor.settings import Settings
 from monitor.trust_monitor import TrustMonitor
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 def run(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then answer the requests under way and return."""
     start_logging()
+    seek_cycles_rarely()
     logging.getLogger("aiohttp.server").addFilter(_hide_malformed_requests)
     # The engine gives up the GIL at every kernel. While a scrape is rendered, it would wait the
     # default 5 ms each time to get it back.

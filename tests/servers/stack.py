@@ -60,8 +60,11 @@ def up():
 
 def down():
     """Stop the servers and delete their data."""
-    for directory in HOME.glob("*"):
-        if pid := running(directory):
+    for server in servers().values():
+        if pid := running(server.directory):
             os.kill(pid, signal.SIGKILL)
-            wait_until(lambda directory=directory: not running(directory))
-        shutil.rmtree(directory)
+            # The JVM shows as dead a moment before its last thread lets go of the port.
+            wait_until(
+                lambda server=server: not (running(server.directory) or listens(server.port))
+            )
+    shutil.rmtree(HOME, ignore_errors=True)
