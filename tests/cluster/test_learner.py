@@ -124,3 +124,23 @@ async def test_a_rebuild_tells_no_one_of_an_incident_long_over(rig, monkeypatch)
     await rig.until(lambda: any(notice["alert"]["subject"] == "new" for notice in notices))
     alerts = (notice["alert"] for notice in notices)
     assert {alert["subject"] for alert in alerts if alert["kind"] != "ServiceSilent"} == {"new"}
+
+
+async def test_a_firing_alert_passes_to_the_next_worker_without_firing_again(rig):
+    front, calls = await rig.front(), incident("a", time.time() - 1800, 1800)
+
+    async def alerts():
+        return await front.read(lambda shards: shards[0].alerts().to_pylist())
+
+    worker = rig.worker()
+    await rig.produce(encode_arrow(calls[:1050]))
+    await rig.settled(front, 1050)
+    (firing,) = await alerts()
+    assert firing["ended"] is None
+    await cancel(worker)
+    rig.worker()
+    await rig.produce(encode_arrow(calls[1050:]))
+    await rig.settled(front, len(calls))
+    (ended,) = await alerts()
+    assert (ended["id"], ended["started"]) == (firing["id"], firing["started"])
+    assert ended["ended"]

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from monitor import TrustMonitor
 from monitor.cluster.kafka.lanes import MAX_WAITING
@@ -242,3 +243,17 @@ def test_the_command_says_what_it_lacks(trustmon):
     result = trustmon("worker", "--redis", "redis://127.0.0.1:1")
     assert result.returncode == 1
     assert result.stderr == "trustmon: a cluster needs Kafka: give --kafka HOST:PORT\n"
+
+
+async def test_a_collectors_spans_are_learned_and_a_retried_export_counts_once(rig):
+    request = ExportTraceServiceRequest()
+    spans = request.resource_spans.add().scope_spans.add().spans
+    for number in (1, 2):
+        span = spans.add(kind=3, trace_id=b"t" * 16, span_id=bytes([number]) * 8)
+        span.end_time_unix_nano = time.time_ns()
+        span.start_time_unix_nano = span.end_time_unix_nano - 10**8
+        span.attributes.add(key="server.address").value.string_value = "api.example.com"
+    await rig.create_topic()
+    await rig.produce(request.SerializeToString(), request.SerializeToString(), call("last"))
+    rig.worker()
+    assert counts(await rig.settled(await rig.front(), 3)) == {"api.example.com": 2, "last": 1}
