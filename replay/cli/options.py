@@ -1,21 +1,21 @@
 """Options that `replay`, `simulate` and `demo` share."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from monitor.methods import METHODS
+from replay.datasets.positions import parse_positions
 
 CHOOSING, SENDING, RESULTS = "Which calls", "Sending", "Results"
 
 
 def _positions(text: str) -> slice:
-    if not (match := re.fullmatch(r"(?:(\d*):)?(\d*)", text)):
+    if (part := parse_positions(text)) is None:
         raise typer.BadParameter("write N for the first N, or A:B for A up to but not B")
-    return slice(*(int(bound) if bound else None for bound in match.groups()))
+    return part
 
 
 def _density(density: float) -> float:

@@ -1,6 +1,5 @@
 """Turn a command's options into the recording and the field that an evaluation runs on."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -16,6 +15,7 @@ from monitor.inputs.file_options import FileOptions
 from monitor.inputs.files import read_calls
 from monitor.settings import Settings
 from replay.datasets import wsdream
+from replay.datasets.positions import parse_positions
 from replay.evaluations.scores.contest import Field
 from replay.evaluations.scores.exchange import Export, read_predictions
 from replay.evaluations.scores.models import PRODUCT, Method, import_method, public_method
@@ -30,9 +30,8 @@ def open_recording(
     slices: int | None = None,
 ) -> Recording:
     """Read WS-DREAM or a file of calls. `services` is COUNT or FIRST:END."""
-    if not (span := re.fullmatch(r"(?:(\d*):)?(\d*)", services or "")):
+    if (part := parse_positions(services or "")) is None:
         raise SettingsError(f"--services takes COUNT or FIRST:END, such as 500:900, not {services}")
-    part = slice(*(int(bound) if bound else None for bound in span.groups()))
     objective = objective_of(settings)
     if wsdream.is_wsdream(path):
         return from_wsdream(wsdream.load(path), objective, part, slices)
