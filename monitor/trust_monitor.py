@@ -76,14 +76,12 @@ class TrustMonitor:
         state = self.engine.state
         state.counts["accepted"] += receipt.accepted
         state.counts["duplicates"] += receipt.duplicates
-        for rejection in batch.rejections:
-            state.rejected[rejection.reason] += 1
+        state.rejected.update(rejection.reason for rejection in batch.rejections)
         return receipt
 
     def count_rejected(self, counts: dict[str, int]) -> None:
         """Count rows that were refused elsewhere, by reason."""
-        for reason, count in counts.items():
-            self.engine.state.rejected[reason] += count
+        self.engine.state.rejected.update(counts)
 
     def predict(self, users: Sequence[Any], services: Sequence[Any]) -> pa.Table:
         """Forecast `trust`, `response_time` and `throughput` for each user and service.
