@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 DEFAULT_USER = "default"
 UNGROUPED = "ungrouped"
+NO_UPSTREAM = " (no upstream)"
+"""After a group's name, this stands in for the service of a call that reached none."""
 MAX_NAME_BYTES = 512
 MAX_CONTEXT_KEYS = 32
 CONTEXT_PREFIX = "context."
@@ -23,8 +25,8 @@ CALL = pa.schema(
         pa.field("service", pa.string(), nullable=False),
         pa.field("user", pa.string(), nullable=False),
         pa.field("time", pa.float64(), nullable=False),
-        pa.field("response_time", pa.float64()),  # null only where `ok` is not true
-        pa.field("ok", pa.bool_()),  # null: the caller's own error, neither good nor bad
+        pa.field("response_time", pa.float64()),  # a success lacks it only if `untimed`
+        pa.field("ok", pa.bool_()),  # null: the caller's own error, or it was cancelled
         pa.field("status", pa.int16()),
         pa.field("throughput", pa.float64()),
         pa.field("group", pa.string()),
@@ -33,6 +35,14 @@ CALL = pa.schema(
         pa.field("context", pa.map_(pa.string(), pa.string())),  # numbers in decimal notation
         pa.field("weight", pa.float64()),
         pa.field("id", pa.string()),
+        pa.field("operation", pa.string()),
+        pa.field("output_tokens", pa.float64()),
+        pa.field("first_token", pa.float64()),
+        # Each of these is true or null.
+        pa.field("cancelled", pa.bool_()),  # the caller gave up after `response_time`
+        pa.field("caller_error", pa.bool_()),  # its own mistake, whatever the status
+        pa.field("untimed", pa.bool_()),  # a connection or a stream, whose duration says nothing
+        pa.field("no_upstream", pa.bool_()),  # its group had no service to send it to
     ]
 )
 """The columns of valid calls.

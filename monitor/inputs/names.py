@@ -7,7 +7,7 @@ from functools import lru_cache
 from monitor.inputs.calls import CALL, CONTEXT_PREFIX
 from monitor.inputs.units import SPELLINGS
 
-FIELDS = frozenset([*CALL.names, "bytes", *SPELLINGS["time"], *SPELLINGS["response_time"]])
+FIELDS = frozenset([*CALL.names, "bytes"]).union(*SPELLINGS.values())
 
 _LONGEST = 64
 _PUNCTUATION = re.compile(r"[\W_]")
@@ -36,6 +36,8 @@ SYNONYMS = {
     "succeeded": "ok",
     "statuscode": "status",
     "httpstatus": "status",
+    "canceled": "cancelled",
+    "completiontokens": "output_tokens",
     "throughputkbps": "throughput",
 }
 _ANY_SPELLING = SYNONYMS | BY_BARE_NAME

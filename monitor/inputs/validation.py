@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.inputs import context
 from monitor.inputs.calls import (
     DEFAULT_USER,
     MAX_CONTEXT_KEYS,
     MAX_NAME_BYTES,
+    NO_UPSTREAM,
+    UNGROUPED,
     Batch,
     Rejection,
 )
@@ -36,6 +39,7 @@ LAST_TIME = 1e10
 
 MAX_WEIGHT = 1e6
 _MAX_SIZE = 1e15
+UPGRADED, CLIENT_CLOSED = 101, 499
 
 
 def validate(
@@ -48,6 +52,8 @@ def validate(
     """
     rows = _Rows(*as_columns(data))
     calls = {"service": rows.names("service"), "user": rows.names("user")}
+    if (unserved := rows.flag("no_upstream")).any():
+        calls["service"] = pc.if_else(unserved, _stand_ins(rows), calls["service"].cast("string"))
     if calls["service"].null_count:
         rows.reject(np.asarray(calls["service"].is_null()), "missing_service", "service is missing")
     if calls["user"].null_count:
@@ -55,17 +61,20 @@ def validate(
 
     time = rows.seconds("time", instants, LAST_TIME, "Unix seconds or RFC 3339")
     calls["time"] = _floats(np.fmin(time, arrival))
+    outcome, untimed = _outcome(rows, settings, unserved)
     longest = settings.max_response_time
-    seconds = rows.seconds("response_time", numbers, longest, f"from 0 to {longest:g} seconds")
-    calls["response_time"] = _floats(seconds)
-    calls |= _outcome(rows, settings)
+    expected = f"from 0 to {longest:g} seconds"
+    seconds = rows.seconds("response_time", numbers, longest, expected, unread=untimed)
+    calls |= {"response_time": _floats(seconds), **outcome}
     if calls["response_time"].null_count:
         succeeded = np.asarray(calls["ok"].fill_null(False))
         rows.reject(
-            succeeded & np.isnan(seconds),
+            succeeded & np.isnan(seconds) & ~untimed,
             "missing_response_time",
             "response_time is missing or NaN, and the call did not fail",
         )
+    if not rows.columns.keys().isdisjoint(SPELLINGS["first_token"]):
+        calls["first_token"] = _floats(rows.seconds("first_token", numbers, longest, expected))
     calls |= _optional(rows, seconds)
     if (time > arrival).any():
         calls["ahead"] = _floats(np.fmax(time - arrival, 0))
@@ -130,8 +139,21 @@ class _Rows:
         self.reject(wrong, f"bad_{field}", f"{field} must be from {low:g} to {high:g}", field)
         return np.where(wrong, nan, values)
 
+    def flag(self, field: str) -> np.ndarray:
+        """Read a column of truths, in which a missing one is false."""
+        if field not in self.columns:
+            return np.zeros(self.count, bool)
+        stated = truths(self.columns[field])
+        self.reject(stated < 0, f"bad_{field}", f"{field} must be true or false", field)
+        return stated > 0
+
     def seconds(
-        self, field: str, read: Callable[[Column], np.ndarray], most: float, expected: str
+        self,
+        field: str,
+        read: Callable[[Column], np.ndarray],
+        most: float,
+        expected: str,
+        unread: np.ndarray | None = None,
     ) -> np.ndarray:
         """Read a field from the first of its spellings that each row has, in seconds."""
         merged = None
@@ -142,6 +164,8 @@ class _Rows:
             values = read(column)
             if per_second != 1 and not _has_own_unit(column):
                 values = values / per_second
+            if unread is not None and unread.any():
+                values = np.where(unread, nan, values)
             wrong = (values < 0) | (values > most)
             if merged is not None:
                 wrong &= np.isnan(merged)
@@ -153,11 +177,20 @@ class _Rows:
         return np.full(self.count, nan) if merged is None else merged
 
 
-def _outcome(rows: _Rows, settings: InputsSettings) -> dict[str, pa.Array]:
-    """Settle `ok`: as given, else by `status`, else true."""
+def _stand_ins(rows: _Rows) -> pa.Array:
+    groups = rows.names("group").cast(pa.string()).fill_null(UNGROUPED)
+    return pc.binary_join_element_wise(groups, NO_UPSTREAM, "")
+
+
+def _outcome(
+    rows: _Rows, settings: InputsSettings, unserved: np.ndarray
+) -> tuple[dict[str, pa.Array], np.ndarray]:
+    """Settle `ok`: by a flag, else as given, else by `status`, else true. Mark untimed calls."""
     given = rows.columns.get("ok")
     settled = isinstance(given, pa.BooleanArray) and not given.null_count
     ok, columns = np.ones(rows.count), {}
+    cancelled, mistaken, untimed = map(rows.flag, ("cancelled", "caller_error", "untimed"))
+    closed = np.zeros(rows.count, bool)
     if "status" in rows.columns:
         status = rows.between("status", 0, 599)
         missing = np.isnan(status)
@@ -166,14 +199,26 @@ def _outcome(rows: _Rows, settings: InputsSettings) -> dict[str, pa.Array]:
         rows.reject(wrong, "bad_status", "status must be an HTTP status or 0", "status")
         columns["status"] = pa.array(codes, mask=missing if missing.any() else None)
         ok = outcomes(settings.failure_statuses, settings.success_statuses)[codes]
-    if settled:
-        return {"ok": given, **columns}
+        untimed |= codes == UPGRADED
+        closed = (codes == CLIENT_CLOSED) & np.isnan(ok)
+    if settled and not (cancelled | mistaken | untimed | unserved).any():
+        return {"ok": given, **columns}, untimed
     if given is not None:
         stated = truths(given)
         rows.reject(stated < 0, "bad_ok", "ok must be true or false", "ok")
         ok = np.where(np.isnan(stated), ok, stated)
-    neither = np.isnan(ok)
-    return {"ok": pa.array(ok > 0, mask=neither if neither.any() else None), **columns}
+    cancelled = (cancelled | (closed & np.isnan(ok) & ~mistaken)) & ~unserved
+    mistaken &= ~(cancelled | unserved)
+    neither = (np.isnan(ok) | cancelled | mistaken) & ~unserved
+    flags = {
+        "cancelled": cancelled,
+        "caller_error": mistaken,
+        "untimed": untimed,
+        "no_upstream": unserved,
+    }
+    columns |= {name: pa.array(flag, mask=~flag) for name, flag in flags.items() if flag.any()}
+    succeeded = pa.array((ok > 0) & ~unserved, mask=neither if neither.any() else None)
+    return {"ok": succeeded, **columns}, untimed
 
 
 @lru_cache(maxsize=16)
@@ -220,8 +265,11 @@ def _optional(rows: _Rows, seconds: np.ndarray) -> dict[str, pa.Array]:
         )
     if "weight" in given:
         calls["weight"] = _floats(rows.between("weight", 1 / MAX_WEIGHT, MAX_WEIGHT))
-    if "id" in given:
-        calls["id"] = rows.names("id")
+    for field in ("id", "operation"):
+        if field in given:
+            calls[field] = rows.names(field)
+    if "output_tokens" in given:
+        calls["output_tokens"] = _floats(rows.between("output_tokens", 0, _MAX_SIZE))
     return calls
 
 
