@@ -3,6 +3,7 @@
 import math
 import time
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 
@@ -91,3 +92,8 @@ def visible(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c == "\xa0" else ascii(c)[1:-1] for c in text)
+
+
+def skipped_lines(skipped: Counter[str]) -> list[str]:
+    """Say how many rows were no calls, a line for each reason."""
+    return [f"Skipped {plural(count, 'row')}: {reason}" for reason, count in skipped.most_common()]

@@ -77,7 +77,7 @@ def preview(
     idle = reader.mapper.idle_rules()
     if as_json:
         report = {"names": rows, "first_calls": first, "rejected": summary.rejected}
-        typer.echo(json.dumps(report | {"idle_rules": idle}))
+        typer.echo(json.dumps(report | {"skipped": summary.skipped, "idle_rules": idle}))
     elif rows:
         _print_names(rows, limit)
         typer.echo("\nThe first calls:\n" + "\n".join(map(json.dumps, first)))

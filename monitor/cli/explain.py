@@ -11,7 +11,7 @@ import typer
 from monitor.cli import reading
 from monitor.cli.compiling import announce_compiling
 from monitor.cli.options import Config, Json
-from monitor.formats import duration, moment, percent, plural, visible
+from monitor.formats import duration, moment, percent, plural, skipped_lines, visible
 from monitor.inputs.file_options import FileOptions
 from monitor.inputs.remote import DEFAULT_URL, Remote
 from monitor.methods.questions import parse_given, parse_preferences
@@ -75,6 +75,8 @@ def _learn(file: Path, config: Path | None, options: FileOptions) -> "TrustMonit
         if rejections:
             first = f"{rejections[0].place}: {rejections[0].message}"
             notes.append(f"rejected {plural(recording.rejected, 'row')}, first at {first}")
+    for line in skipped_lines(recording.skipped):
+        typer.echo(line, err=True)
     for note in notes:
         typer.echo(f"Warning: {visible(note)}", err=True)
     return monitor

@@ -82,11 +82,12 @@ def file_options(
 
 
 def print_faults(summary: "Summary", *notes: str) -> None:
-    """Tell on standard error what was rejected or doubted."""
-    from monitor.formats import plural, visible
+    """Tell on standard error what was rejected, skipped or doubted."""
+    from monitor.formats import plural, skipped_lines, visible
 
     lines = [f"Rejected {plural(summary.rejected, 'row')}:"] if summary.rejected else []
     lines += [f"  {fault.place}: {fault.message}" for fault in summary.examples]
+    lines += skipped_lines(summary.skipped)
     lines += [f"Warning: {warning}" for warning in (*summary.warnings, *notes)]
     for line in lines:
         typer.echo(visible(line), err=True)

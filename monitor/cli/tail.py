@@ -14,6 +14,7 @@ import typer
 from monitor.cli.options import Config, Kafka, Topic
 from monitor.cli.reading import Columns, Format, TimeFormat, User, file_options
 from monitor.errors import SettingsError, TooLargeError
+from monitor.formats import skipped_lines
 from monitor.inputs.file_options import LINE_FORMATS
 from monitor.inputs.remote import DEFAULT_URL, Remote
 
@@ -88,6 +89,8 @@ def tail(
         with suppress(KeyboardInterrupt):
             shipper.ship(source)
     typer.echo(f"Sent {shipper.sent:,} calls; rejected {shipper.rejected:,}.", err=True)
+    for line in skipped_lines(shipper.skipped):
+        typer.echo(line, err=True)
     if shipper.rejected and not shipper.sent:
         if isinstance(source, Follower):
             typer.echo(f"To read those lines again, delete {position}", err=True)

@@ -44,6 +44,15 @@ class Decoding:
         default_factory=lambda: deque(maxlen=KEPT_ENDS)
     )
     """Recent times, oldest first, each with where the partitions of calls ended just after."""
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def count_skipped(self, skipped: Counter[str]) -> None:
+        """Count rows that are no calls, and log each reason's total whenever it has doubled."""
+        for reason, count in skipped.items():
+            before = self.skipped[reason]
+            self.skipped[reason] += count
+            if (before + count).bit_length() > before.bit_length():
+                log.warning("Rows skipped so far: %d, %s", before + count, reason)
 
     @property
     def ends(self) -> dict[str, int]:
@@ -109,6 +118,7 @@ class Decoder:
         refused = _by_record(decoded)
         for warning in decoded.batch.warnings:
             _warn_once(warning)
+        shared.count_skipped(decoded.batch.skipped)
         await send_dead_letters(shared.sender, shared.topics.dead_letters, records, refused)
 
         note = (notes[-1] if notes else None) or Note()

@@ -1,5 +1,6 @@
 """The valid call: the one form in which input reaches the engine."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -134,6 +135,8 @@ class Batch:
     rejections: list[Rejection] = field(default_factory=list)
     warnings: tuple[str, ...] = ()
     """Doubts about calls that were accepted, to pass on to their sender."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many rows were sound but no calls, by reason. They have no position among the rest."""
 
 
 @dataclass(frozen=True, slots=True)

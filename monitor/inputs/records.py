@@ -1,5 +1,6 @@
 """Calls as they travel: in the body of a request, or in the records of a Kafka fetch."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from monitor.inputs.rows import (
     JSON_ERRORS,
     JSON_OPENERS,
     Malformed,
+    Skipped,
     bounded,
     check_objects,
     decode_json,
@@ -143,7 +145,10 @@ def _decode_runs(
             parsed = [_record_rows(values[index] or b"", mapper) for index in indices]
             counts = list(map(len, parsed))
             rows = [row for record in parsed for row in record]
-            yield validate_rows(rows, settings, np.repeat(arrivals[indices], counts)), counts
+            batch = validate_rows(rows, settings, np.repeat(arrivals[indices], counts))
+            if batch.skipped:
+                counts = [sum(type(row) is not Skipped for row in record) for record in parsed]
+            yield batch, counts
 
 
 def _record_rows(value: bytes, mapper: Mapper) -> list[Any]:
@@ -190,8 +195,9 @@ def _locate(batches: list[Batch], counts: np.ndarray) -> Decoded:
             )
         start += len(batch.calls) + len(batch.rejections)
     warnings = tuple(dict.fromkeys(warning for batch in batches for warning in batch.warnings))
+    skipped = sum((batch.skipped for batch in batches), Counter[str]())
     return Decoded(
-        Batch(concat_calls([batch.calls for batch in batches]), rejections, warnings),
+        Batch(concat_calls([batch.calls for batch in batches]), rejections, warnings, skipped),
         np.delete(record, positions),
         np.delete(row, positions),
         record[positions].tolist(),

@@ -1,8 +1,10 @@
 """Calls that a parser gives one at a time, as dicts, and the way from JSON to them."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -28,12 +30,27 @@ class Malformed(NamedTuple):
     message: str
 
 
+class Skipped(NamedTuple):
+    """Holds the place of a row that is sound but is no call, so that it is counted."""
+
+    reason: str
+    """One of a few fixed phrases, fit for a person and for a metric's label."""
+
+
+DROPPED = Skipped("dropped by a rule")
+
+
 def validate_rows(
     rows: list[Any], settings: InputsSettings, arrival: float | np.ndarray, user: str | None = None
 ) -> Batch:
-    """Validate dicts. Anything else among them is rejected as malformed."""
+    """Validate dicts, and count the `Skipped`. Anything else is rejected as malformed."""
+    if skipped := Counter([row.reason for row in rows if type(row) is Skipped]):
+        kept = [type(row) is not Skipped for row in rows]
+        arrival = arrival[kept] if isinstance(arrival, np.ndarray) else arrival
+        rows = list(compress(rows, kept))
     objects = [row if type(row) is dict else {} for row in rows]
-    return explain_malformed(validate(objects, settings, arrival, user), rows)
+    batch = explain_malformed(validate(objects, settings, arrival, user), rows)
+    return replace(batch, skipped=skipped)
 
 
 def explain_malformed(batch: Batch, rows: list[Any]) -> Batch:

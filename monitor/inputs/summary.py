@@ -1,5 +1,6 @@
 """What a file's calls amount to, in memory that does not grow with their number."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,6 +22,7 @@ class Summary:
 
     def __init__(self, batches: Iterable[Batch], by: list[str]) -> None:
         self.rejected = 0
+        self.skipped: Counter[str] = Counter()
         self.examples: list[Rejection] = []
         self.warnings: dict[str, None] = {}
         self.first: list[dict[str, Any]] = []
@@ -28,6 +30,7 @@ class Summary:
         parts = [_binned(pa.RecordBatch.from_pylist([], _READ))]
         for batch in batches:
             self.rejected += len(batch.rejections)
+            self.skipped += batch.skipped
             self.examples += batch.rejections[: _EXAMPLES - len(self.examples)]
             self.warnings |= dict.fromkeys(batch.warnings)
             self.first += batch.calls[: 3 - len(self.first)].to_pylist()

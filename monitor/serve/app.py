@@ -10,6 +10,7 @@ from monitor.runtime.backend import Backend
 from monitor.runtime.slow_lane import SlowLane
 from monitor.serve.access import add_safety_headers, guard_access
 from monitor.serve.bodies import HANDLER_ARGUMENTS
+from monitor.serve.intake import Intake
 from monitor.serve.metrics.scrape import Scraper
 from monitor.serve.page import routes as page_routes
 from monitor.serve.queries import query_routes
@@ -43,7 +44,7 @@ def build_app(
     )
     app.cleanup_ctx.append(run_in_background)
     app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
-    app.add_routes(report_routes(backend, settings, clock))
+    app.add_routes(report_routes(backend, Intake(backend, settings, clock, scraper.skipped)))
     app.add_routes(query_routes(backend, slow_lane, settings.alerts.stream_timeout))
     app.add_routes(silence_routes(backend, settings.alerts.stream_timeout))
     app.add_routes(status_routes(backend, settings.alerts.stream_timeout))

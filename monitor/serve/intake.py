@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -25,11 +26,19 @@ Decoder = Callable[[bytes, str, InputsSettings, float], Batch]
 class Intake:
     """Decodes bodies off the event loop, and submits their calls."""
 
-    def __init__(self, backend: Backend, settings: Settings, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        settings: Settings,
+        clock: Callable[[], float],
+        skipped: Counter[str],
+    ) -> None:
+        """`skipped` is where it counts the rows that are no calls."""
         self.bodies = Bodies(settings.serve.max_body_bytes)
         self._backend = backend
         self._settings = settings
         self._clock = clock
+        self._skipped = skipped
         self._threads = ThreadPoolExecutor(2, "decode")
         self._logged: set[str] = set()
 
@@ -45,6 +54,7 @@ class Intake:
 
             batch = await asyncio.get_running_loop().run_in_executor(self._threads, read_calls)
             receipt = await self._backend.submit(batch)
+        self._skipped.update(batch.skipped)
         for warning in set(batch.warnings) - self._logged:
             self._logged.add(warning)
             log.warning("From %s: %s", request.remote, warning)

@@ -1,7 +1,5 @@
 """The routes that change the state."""
 
-from collections.abc import Callable
-
 import msgspec
 from aiohttp import web
 
@@ -13,7 +11,6 @@ from monitor.serve.access import refuse_reporters
 from monitor.serve.bodies import require_type
 from monitor.serve.intake import Intake
 from monitor.serve.responses import json_response
-from monitor.settings import Settings
 from monitor.views.shards import owner_of
 
 LISTED_REJECTIONS = 100
@@ -23,11 +20,9 @@ class Retirement(msgspec.Struct, forbid_unknown_fields=True):
     service: str
 
 
-def report_routes(
-    backend: Backend, settings: Settings, clock: Callable[[], float]
-) -> web.RouteTableDef:
+def report_routes(backend: Backend, intake: Intake) -> web.RouteTableDef:
     """Build the POST routes. Each answers only once its effect is durable."""
-    routes, intake = web.RouteTableDef(), Intake(backend, settings, clock)
+    routes = web.RouteTableDef()
 
     @routes.post("/v1/invocations")
     async def invocations(request: web.Request) -> web.Response:

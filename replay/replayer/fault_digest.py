@@ -1,10 +1,10 @@
-"""Rejected rows and warnings as a terminal shows them."""
+"""Rejected rows, skipped ones and warnings as a terminal shows them."""
 
 from collections.abc import Iterator
 
 from rich.text import Text
 
-from monitor.formats import plural, visible
+from monitor.formats import plural, skipped_lines, visible
 from replay.replayer.faults import Faults
 
 SHOWN = 5
@@ -16,5 +16,6 @@ def fault_digest(faults: Faults) -> Iterator[Text]:
         yield Text(f"Rejected {plural(number, 'row')}: {visible(reason)}", "yellow")
         for fault in [fault for fault in faults.examples if fault.reason == reason][:SHOWN]:
             yield Text(visible(f"  {fault.place or f'row {fault.row + 1}'}: {fault.message}"))
+    yield from map(Text, skipped_lines(faults.skipped))
     for warning in faults.warnings:
         yield Text(f"Warning: {visible(warning)}", "yellow")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from monitor.formats import skipped_lines
 from monitor.inputs.calls import Rejection
 
 EXAMPLES = 20
@@ -11,11 +12,12 @@ EXAMPLES = 20
 
 @dataclass
 class Faults:
-    """Every rejection counted by reason, the first few of each reason in full, and warnings."""
+    """Every rejection counted by reason, the first few of each in full, skips and warnings."""
 
     reasons: Counter[str] = field(default_factory=Counter)
     examples: list[Rejection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
 
     @property
     def rejected(self) -> int:
@@ -31,6 +33,6 @@ class Faults:
     def why_empty(self) -> str:
         """Explain an input that gave no call."""
         if not self.examples:
-            return "there are no calls to replay"
+            return ". ".join(["there are no calls to replay", *skipped_lines(self.skipped)])
         first = self.examples[0]
         return f"all {self.rejected:,} rows were rejected; {first.place}: {first.message}"

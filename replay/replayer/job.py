@@ -94,6 +94,7 @@ class Job:
                 "rejected": self.faults.rejected,
                 "rejected_by_reason": self.faults.reasons,
                 "rejections": self.faults.examples,
+                "skipped": self.faults.skipped,
                 "warnings": self.faults.warnings,
             }
             whole = {"accepted": document["accepted"]} | faults | document | (extra or {})
@@ -161,7 +162,11 @@ class Job:
         return counts | {"services": services, "users": users, "alerts": alerts}, view
 
     def _headline(self, words: str, duplicates: int) -> Text:
-        left_out = {"rejected": self.faults.rejected, "repeated": duplicates}
+        left_out = {
+            "rejected": self.faults.rejected,
+            "skipped": self.faults.skipped.total(),
+            "repeated": duplicates,
+        }
         rest = "".join(f"; {number:,} {why}" for why, number in left_out.items() if number)
         return Text(f"{visible(words)} in {time.monotonic() - self._began:.1f} s{rest}", "bold")
 

@@ -93,6 +93,7 @@ def open_source(
 
         def calls(faults: Faults) -> Iterator[pa.RecordBatch]:
             faults.note(warnings=recording.warnings)
+            faults.skipped += recording.skipped
             random, density = np.random.default_rng(selection.seed), selection.density
             for batch in recording:
                 faults.note(batch.rejections)

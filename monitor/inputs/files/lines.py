@@ -14,7 +14,13 @@ from monitor.inputs.logs import envoy, nginx
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.otlp.messages import from_json
 from monitor.inputs.otlp.spans import span_rows
-from monitor.inputs.rows import Malformed, decode_json_lines, explain_malformed, line_numbers
+from monitor.inputs.rows import (
+    Malformed,
+    Skipped,
+    decode_json_lines,
+    explain_malformed,
+    line_numbers,
+)
 
 
 def _export_rows(line: bytes, mapper: Mapper) -> list[Any]:
@@ -43,7 +49,7 @@ class LineReader:
         """Return the calls, and the line of each row. A rejection's row is its line too."""
         if parse := PARSERS.get(self._kind):
             parsed = {n: parse(lines[n - first], self._mapper) for n in line_numbers(lines, first)}
-            numbers = [number for number, rows in parsed.items() for _ in rows]
+            numbers = [n for n, rows in parsed.items() for row in rows if type(row) is not Skipped]
             batch = self._reader.validate_rows([row for rows in parsed.values() for row in rows])
         else:
             rows = decode_json_lines(lines)

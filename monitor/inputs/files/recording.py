@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple
 from math import inf
@@ -30,6 +31,7 @@ class Recording:
         self.calls = self.rejected = self._stamped = 0
         self.start, self.end = inf, -inf
         self.warnings: list[str] = []
+        self.skipped: Counter[str] = Counter()
         self._folder = tempfile.TemporaryDirectory(prefix="trustmon-")
         self._calls = Path(self._folder.name, "calls")
         self._rejections = Path(self._folder.name, "rejections")
@@ -40,6 +42,7 @@ class Recording:
         """Take all the batches of a file."""
         with self._calls.open("wb") as calls, self._rejections.open("w") as rejections:
             for batch in batches:
+                self.skipped += batch.skipped
                 if len(self.warnings) < 10:
                     self.warnings += [text for text in batch.warnings if text not in self.warnings]
                 if batch.rejections:

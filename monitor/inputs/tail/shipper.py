@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 import pyarrow as pa
 
 from monitor.errors import InputError, UnavailableError
+from monitor.formats import plural
 from monitor.inputs.calls import as_reported, fill_ids
 from monitor.inputs.file_options import LINE_FORMATS, FileFormat
 from monitor.inputs.files.fields import FieldReader
@@ -28,6 +29,7 @@ class Shipper:
 
     def __init__(self, reader: FieldReader, send: Send, retry_seconds: float) -> None:
         self.sent = self.rejected = 0
+        self.skipped: Counter[str] = Counter()
         self._reader, self._send, self._retry_seconds = reader, send, retry_seconds
         self._lines = reader.options.format and LineReader(reader.options.format, reader)
         self._said: Counter[str] = Counter()
@@ -41,6 +43,9 @@ class Shipper:
             self.rejected += len(batch.rejections)
             for fault in batch.rejections:
                 self._say(fault.reason, f"line {fault.row} rejected: {fault.message}")
+            self.skipped += batch.skipped
+            for reason in batch.skipped:
+                self._say(reason, f"skipped {plural(self.skipped[reason], 'row')}: {reason}", False)
             for warning in batch.warnings:
                 self._say(warning[:20], warning)
             if len(batch.calls):
@@ -81,11 +86,13 @@ class Shipper:
                 self._say("outage", f"{error}; trying again")
             time.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
 
-    def _say(self, topic: str, message: str) -> None:
+    def _say(self, topic: str, message: str, counts: bool = True) -> None:
         """Log the 1st, 2nd, 4th, 8th... of each topic, so that a bad log cannot flood ours."""
         self._said[topic] += 1
         if (times := self._said[topic]).bit_count() == 1:
-            _LOG.warning("%s%s", message, f" ({times:,} like it so far)" if times > 2 else "")
+            _LOG.warning(
+                "%s%s", message, f" ({times:,} like it so far)" if counts and times > 2 else ""
+            )
 
 
 def _with_ids(calls: pa.RecordBatch, prefix: str, lines: list[int]) -> pa.RecordBatch:

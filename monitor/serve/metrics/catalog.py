@@ -61,6 +61,7 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
     "slow_lane_last_run_timestamp_seconds": ((), "When the methods last finished."),
     "calls_accepted_total": ((), "Calls learned and committed."),
     "calls_rejected_total": (("reason",), "Rows refused."),
+    "rows_skipped_total": (("reason",), "Spans sent to this process that were no calls."),
     "calls_duplicate_total": ((), "Calls dropped because their id was seen before."),
     "calls_late_total": ((), "Calls that came long after later ones."),
     "tracked": (("kind",), "Rows held for services, users and pairs."),

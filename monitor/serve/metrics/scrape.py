@@ -11,6 +11,7 @@ from aiohttp import web
 from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.core import Metric
 
+from monitor.inputs.rows import DROPPED
 from monitor.runtime.backend import Backend
 from monitor.runtime.slow_lane import SlowLane
 from monitor.serve.metrics.budget import Budget
@@ -35,6 +36,7 @@ class Scraper:
     """Builds every series anew at each scrape, so those of evicted names disappear."""
 
     def __init__(self, backend: Backend, slow_lane: SlowLane, max_series: int) -> None:
+        self.skipped: Counter[str] = Counter({DROPPED.reason: 0})
         self._backend = backend
         self._slow_lane = slow_lane
         self._budget = Budget.of(max_series)
@@ -63,5 +65,6 @@ class Scraper:
             health_metrics(health),
             webhook_metrics(reading.receivers, time.time()),
             [family("http_requests_total", ((*key, n) for key, n in self._requests.items()))],
+            [family("rows_skipped_total", list(self.skipped.items()))],
             PROCESS_COLLECTOR.collect(),
         )
