@@ -39,6 +39,7 @@ LAST_TIME = 1e10
 
 MAX_WEIGHT = 1e6
 _MAX_SIZE = 1e15
+_LONGEST_STAND_IN = (MAX_NAME_BYTES - len(NO_UPSTREAM)) // 4  # a character takes up to 4 bytes
 UPGRADED, CLIENT_CLOSED = 101, 499
 
 
@@ -52,8 +53,10 @@ def validate(
     """
     rows = _Rows(*as_columns(data))
     calls = {"service": rows.names("service"), "user": rows.names("user")}
+    group = {"group": rows.names("group")} if "group" in rows.columns else {}
     if (unserved := rows.flag("no_upstream")).any():
-        calls["service"] = pc.if_else(unserved, _stand_ins(rows), calls["service"].cast("string"))
+        stand_ins = _stand_ins(group.get("group", pa.scalar(UNGROUPED)))
+        calls["service"] = pc.if_else(unserved, stand_ins, calls["service"].cast(pa.string()))
     if calls["service"].null_count:
         rows.reject(np.asarray(calls["service"].is_null()), "missing_service", "service is missing")
     if calls["user"].null_count:
@@ -75,7 +78,7 @@ def validate(
         )
     if not rows.columns.keys().isdisjoint(SPELLINGS["first_token"]):
         calls["first_token"] = _floats(rows.seconds("first_token", numbers, longest, expected))
-    calls |= _optional(rows, seconds)
+    calls |= group | _optional(rows, seconds)
     if (time > arrival).any():
         calls["ahead"] = _floats(np.fmax(time - arrival, 0))
 
@@ -177,9 +180,9 @@ class _Rows:
         return np.full(self.count, nan) if merged is None else merged
 
 
-def _stand_ins(rows: _Rows) -> pa.Array:
-    groups = rows.names("group").cast(pa.string()).fill_null(UNGROUPED)
-    return pc.binary_join_element_wise(groups, NO_UPSTREAM, "")
+def _stand_ins(groups: pa.Array | pa.Scalar) -> pa.Array | pa.Scalar:
+    names = pc.utf8_slice_codeunits(groups.cast(pa.string()), 0, _LONGEST_STAND_IN)
+    return pc.binary_join_element_wise(pc.fill_null(names, UNGROUPED), NO_UPSTREAM, "")
 
 
 def _outcome(
@@ -245,8 +248,6 @@ def _optional(rows: _Rows, seconds: np.ndarray) -> dict[str, pa.Array]:
             # An empty response says nothing about the speed of the line.
             throughput = np.where(np.isnan(throughput) & (kilobits > 0), derived, throughput)
         calls["throughput"] = _floats(throughput)
-    if "group" in given:
-        calls["group"] = rows.names("group")
     if "latitude" in given or "longitude" in given:
         latitude, longitude = (
             rows.between("latitude", -90, 90),

@@ -395,6 +395,13 @@ components:
         context: { type: object, additionalProperties: { type: [string, number, boolean] } }
         weight: { type: number, description: How many calls this sampled one stands for. }
         id: { type: string, description: Makes a repeat count once. }
+        operation: { type: string, description: "What was asked: a route template, an RPC method." }
+        output_tokens: { type: number, minimum: 0, description: The size of a model's answer. }
+        first_token: { type: number, minimum: 0, description: The seconds to the answer's start. }
+        cancelled: { type: boolean, description: The caller gave up after `response_time`. }
+        caller_error: { type: boolean, description: "The caller's own mistake, whatever the status." }
+        untimed: { type: boolean, description: A connection or a stream. Its duration is not judged. }
+        no_upstream: { type: boolean, description: Its group had no service left. It needs no `service`. }
     Silence:
       type: object
       properties:
