@@ -3,35 +3,63 @@
 import re
 from functools import lru_cache
 
+from monitor.inputs.calls import MAX_NAME_BYTES
 from monitor.inputs.mapping import without_secrets
 
 ID = "{id}"
-MOST_SEGMENTS, LONGEST_SEGMENT = 8, 48
+LONGEST = MAX_NAME_BYTES // 4
+"""Characters in an operation's name. A longer one is cut, so that it cannot cost the call."""
+_MOST_SEGMENTS = 8
+_LONGEST_TARGET = 1024  # bounds the caches
 
+_METHOD = re.compile(r"[A-Za-z][A-Za-z-]{0,23}")
 _ORIGIN = re.compile(r"^[a-zA-Z][\w+.-]*://[^/]*")
-_WORDS = re.compile(r"[A-Za-z_.:$-]*")
-# Words that hold a digit or two: v1, v2beta1, oauth2, s3, k8s, grpc.health.v1.Health.
-_NUMBERED_WORDS = re.compile(r"([A-Za-z$]+(\d{1,2}([a-z]+\d?)?)?([_.:-]|$))+|v\d+(\.\d+)*")
+# An extension, or a custom method as in Google's `/jobs/42:cancel`.
+_SUFFIX = re.compile(r"\.[a-z][a-z\d]{0,4}$|:[a-z]{3,12}([A-Z][a-z]{2,12}){0,3}$")
+_BETWEEN_WORDS = re.compile(r"[_.:$-]")
+# A word may hold a digit or two: v1, v2beta1, oauth2, k8s, ListObjectsV2.
+_WORD = re.compile(r"[A-Za-z]{0,40}|[A-Za-z]{1,40}\d{1,2}([a-z]+\d?)?", re.ASCII)
+_VERSION = re.compile(r"v\d{1,3}(\.\d{1,3}){0,2}", re.ASCII)
 _HEXADECIMAL = re.compile(r"(?=.*\d)[\da-fA-F-]{6,}|[a-fA-F-]{16,}")
-_EXTENSION = re.compile(r"(\.[a-z][a-z\d]{0,4})?$")
+
+
+def http_operation(method: str | None, target: str) -> str:
+    """`GET /users/42?full=1` becomes `GET /users/{id}`. The target may be a whole URL."""
+    # The query goes first, as it would defeat the cache. With an @, the ? may be a password's.
+    path = without_secrets(target) if "@" in target else target.partition("?")[0]
+    return _from_path(method, path[:_LONGEST_TARGET])
+
+
+def route_operation(method: str | None, template: str) -> str:
+    """Name an operation after a route such as `/users/:id`, which is kept as it is written."""
+    return _named(method, _ORIGIN.sub("", without_secrets(template)) or "/")
 
 
 @lru_cache(maxsize=4096)
-def http_operation(method: str | None, target: str) -> str:
-    """`GET /users/42?full=1` becomes `GET /users/{id}`. The target may be a whole URL."""
-    segments = _ORIGIN.sub("", without_secrets(target)).strip("/").split("/")
-    path = "/".join(map(_collapsed, segments[:MOST_SEGMENTS]))
-    return f"{method[:LONGEST_SEGMENT].upper()} /{path}" if method else f"/{path}"
+def _from_path(method: str | None, path: str) -> str:
+    segments = _ORIGIN.sub("", path.partition("#")[0]).strip("/").split("/")
+    return _named(method, "/" + "/".join(map(_collapsed, segments[:_MOST_SEGMENTS])))
 
 
+def _named(method: str | None, path: str) -> str:
+    return (f"{method.upper()} {path}" if method and _METHOD.fullmatch(method) else path)[:LONGEST]
+
+
+@lru_cache(maxsize=4096)
 def _collapsed(segment: str) -> str:
-    """A name stays. What may be an id, a key or an address does not, but for its extension."""
-    if len(segment) > LONGEST_SEGMENT:
+    """A name stays. What may be an id, a key or an address does not, but for its suffix."""
+    if segment.isdigit() or "@" in segment:
         return ID
-    stem, extension = _EXTENSION.split(segment, maxsplit=1)[:2]
-    is_name = _WORDS.fullmatch(stem) or (
-        len(re.findall(r"\d", stem)) <= 3 and _NUMBERED_WORDS.fullmatch(stem)
-    )
-    if is_name and not _HEXADECIMAL.fullmatch(stem):
-        return segment
-    return ID if "@" in segment else ID + (extension or "")
+    segment = segment.partition(";")[0]  # as in `;jsessionid=`
+    cut = found.start() if (found := _SUFFIX.search(segment)) else len(segment)
+    return segment if _is_name(segment[:cut]) else ID + segment[cut:]
+
+
+def _is_name(text: str) -> bool:
+    if _VERSION.fullmatch(text):
+        return True
+    if _HEXADECIMAL.fullmatch(text) or sum(map(str.isdigit, text)) > 3:
+        return False
+    # Half the letters of a random key are capitals, and about a fifth of those in camelCase.
+    is_key = len(text) >= 20 and sum(map(str.isupper, text)) > 0.28 * len(text)
+    return not is_key and all(map(_WORD.fullmatch, _BETWEEN_WORDS.split(text)))
