@@ -1,5 +1,6 @@
 """Report calls and choose services from a Python program, with the standard library alone."""
 
-from monitor.client.client import Call, Client
+from monitor.client.call import Call
+from monitor.client.client import Client
 
 __all__ = ["Call", "Client"]

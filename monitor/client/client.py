@@ -3,22 +3,13 @@
 import atexit
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
 from typing import Any, Self
 
+from monitor.client.call import Call
 from monitor.client.chooser import Chooser
 from monitor.client.reporter import Reporter
 from monitor.inputs.remote import DEFAULT_URL, Remote
-
-
-@dataclass
-class Call:
-    """What a program may note about a call while `Client.call` times it."""
-
-    ok: bool | None = None
-    status: int | None = None
-    bytes: int | None = None
 
 
 class Client:
@@ -58,26 +49,20 @@ class Client:
 
     @contextmanager
     def call(self, service: str, **fields: Any) -> Iterator[Call]:
-        """Time a block and report it. An exception fails the call, and goes on its way.
+        """Time a block and report it. An exception is classed, and goes on its way.
 
-        An exception that comes with an error status is judged by that, so a 404 is no failure.
-        A block that is cancelled or interrupted is not reported.
+        It fails the call, unless it is the caller's own mistake, such as a 404. A block that is
+        cancelled is reported as that, and one that ends the program is not reported.
         """
-        call, started = Call(), time.perf_counter()
-
-        def report() -> None:
-            noted = {name: value for name, value in vars(call).items() if value is not None}
-            self.report(service, time.perf_counter() - started, **(fields | noted))
-
+        call = Call()
         try:
             yield call
-        except Exception as error:
-            call.status = call.status or _status_of(error)
-            if call.ok is None and not (isinstance(call.status, int) and call.status >= 400):
-                call.ok = False
-            report()
+        except (KeyboardInterrupt, SystemExit):
             raise
-        report()
+        except BaseException as error:
+            self.report(service, **(fields | call.fields(error)))
+            raise
+        self.report(service, **(fields | call.fields()))
 
     def ranked(self, group: str, candidates: Sequence[str]) -> list[str]:
         """Return the candidates in the order in which to try them.
@@ -120,13 +105,3 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _status_of(error: Exception) -> int | None:
-    """Find the HTTP status on an exception of urllib, requests, httpx or aiohttp."""
-    with suppress(Exception):
-        for owner in error, getattr(error, "response", None):
-            for name in "status", "status_code":
-                if isinstance(status := getattr(owner, name, None), int) and 400 <= status <= 599:
-                    return status
-    return None

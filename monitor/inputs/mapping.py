@@ -1,13 +1,15 @@
-"""Name the calls in spans and access logs by the operator's rules."""
+"""Name and class the calls in spans and access logs by the operator's rules."""
 
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from monitor.inputs import outcomes
 from monitor.settings.inputs import PLACEHOLDER, Rule
 
-_NAMES = ("service", "group", "user")
+_NAMES = ("service", "group", "user", "operation")
+_OUTCOME_FIELDS = {field for outcome in outcomes.NAMED.values() for field in outcome}
 _CREDENTIALS = re.compile(
     r"^([a-zA-Z][\w+.-]*://|//)?(?:[^/?#]*|[^/?#:]*:(?!\d+[?#])[^/]*)@"
 )  # a careless password may hold ? or #
@@ -21,8 +23,15 @@ def without_secrets(url: str) -> str:
     return _QUERY.sub("", _CREDENTIALS.sub(r"\1", url))
 
 
+class _Decision(NamedTuple):
+    names: dict[str, str]
+    context: dict[str, str]
+    outcome: str | None
+    measure: str
+
+
 class Mapper:
-    """Applies rules to calls, and remembers the outcome for each combination of fields."""
+    """Applies rules to calls, and remembers the decision for each combination of fields."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
@@ -33,13 +42,22 @@ class Mapper:
         self._decide = lru_cache(maxsize=4096)(self._evaluate)
 
     def apply(self, call: dict[str, Any], fields: Mapping[str, Any]) -> str | None:
-        """Rename a call in place. Return how to measure its response time, or None to drop it."""
+        """Change a call in place. Return how its response time is measured, or None to drop it."""
         if not self._rules:
             return "duration"
-        values = [call.get(name) if name in _NAMES else fields.get(name) for name in self.fields]
-        names, measure = self._decide(*map(_text, values))
-        call.update(names)
-        return measure
+        decision = self._decide(*[_text(_value(name, call, fields)) for name in self.fields])
+        if decision is None:
+            return None
+        call.update(decision.names)
+        if decision.context:
+            call["context"] = (call.get("context") or {}) | decision.context
+        if decision.outcome:
+            for field in _OUTCOME_FIELDS:
+                call.pop(field, None)
+            call.update(outcomes.NAMED[decision.outcome])
+        if decision.measure != "duration":
+            _measure(call, decision.measure)
+        return decision.measure
 
     def idle_rules(self) -> list[str]:
         """Describe each rule that has applied to no call so far."""
@@ -52,34 +70,57 @@ class Mapper:
                 notes.append(f"rule {index + 1} applied to no call{cause}")
         return notes
 
-    def _evaluate(self, *values: str) -> tuple[dict[str, Any], str | None]:
+    def _evaluate(self, *values: str) -> _Decision | None:
         fields = {
             name: without_secrets(value) if "://" in value or _URL_FIELD.search(name) else value
             for name, value in zip(self.fields, values, strict=True)
             if value and not _QUERY_FIELD.fullmatch(name)
         }
-        names: dict[str, Any] = {}
-        measure = None
+        names: dict[str, str] = {}
+        context: dict[str, str] = {}
+        outcome = measure = None
         self._seen.update(fields)
         for index, rule in enumerate(self._rules):
             if (known := _match(rule, fields)) is None:
                 continue
-            if not (templates := _templates(rule)) or any(_fill(t, known) for t in templates):
+            templates = _templates(rule)
+            if rule.outcome or not templates or any(_fill(t, known) for t in templates):
                 self._used.add(index)
             if rule.drop:
-                return {}, None
-            measure = measure or rule.response_time
+                return None
+            outcome, measure = outcome or rule.outcome, measure or rule.response_time
             for name in _NAMES:
                 if value := _fill(getattr(rule, name), known):
                     names.setdefault(name, value)
             for key, template in rule.context.items():
                 if value := _fill(template, known):
-                    names.setdefault("context", {}).setdefault(key, value)
-        return names, measure or "duration"
+                    context.setdefault(key, value)
+        return _Decision(names, context, outcome, measure or "duration")
+
+
+def _value(name: str, call: dict[str, Any], fields: Mapping[str, Any]) -> Any:
+    if name == "operation":  # a line's own key says more than a name made from its path
+        return fields.get(name) or call.get(name)
+    if name == "status":  # a line's own key is that of the last attempt
+        return call.get(name, fields.get(name))
+    return call.get(name) if name in _NAMES or name == "cancelled" else fields.get(name)
+
+
+def _measure(call: dict[str, Any], measure: str) -> None:
+    """Replace the duration. A call that cannot be put in the new unit is not timed at all."""
+    tokens, first_token = call.pop("output_tokens", None), call.pop("first_token", None)
+    call.pop("bytes", None)  # they took the whole duration
+    duration = call.get("response_time_s")
+    if measure == "per_token" and tokens and duration is not None:
+        call["response_time_s"] = duration / tokens
+    elif measure == "first_token" and first_token:
+        call["response_time_s"] = first_token
+    elif not (measure == "first_token" and call.get("cancelled")):  # it waited that long for one
+        call["untimed"] = True
 
 
 def _templates(rule: Rule) -> list[str]:
-    return [*filter(None, (rule.service, rule.group, rule.user)), *rule.context.values()]
+    return [*filter(None, (getattr(rule, name) for name in _NAMES)), *rule.context.values()]
 
 
 def _fields_of(rule: Rule) -> set[str]:

@@ -47,20 +47,26 @@ class Rule(Section):
     user: Template | None = None
     """A template for the user."""
 
+    operation: Template | None = None
+    """A template for the operation."""
+
     context: dict[str, Template] = {}
     """A template for each key of the context."""
 
-    response_time: Literal["duration", "first_token", "per_token"] | None = None
-    """What counts as the response time of a language model's span."""
+    outcome: Literal["success", "failure", "caller_error", "cancelled"] | None = None
+    """How the call ended, whatever its status says."""
+
+    response_time: Literal["duration", "untimed", "first_token", "per_token"] | None = None
+    """What counts as the response time. A stream or a long poll is `untimed`."""
 
     drop: bool = False
     """Leave the call out, as for a health check."""
 
     @model_validator(mode="after")
     def _has_an_effect(self) -> Self:
-        effects = self.service, self.group, self.user, self.context, self.response_time, self.drop
-        if not any(effects):
-            raise ValueError("a rule sets service, group, user, context, response_time or drop")
+        effects = [name for name in type(self).model_fields if name != "match"]
+        if not any(getattr(self, name) for name in effects):
+            raise ValueError(f"a rule sets {', '.join(effects[:-1])} or {effects[-1]}")
         return self
 
 

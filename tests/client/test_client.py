@@ -1,9 +1,11 @@
+import asyncio
 import json
 import os
 import random
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.error import HTTPError
@@ -118,6 +120,7 @@ def test_what_cannot_be_sent_is_counted_and_raises_nothing(server):
     [
         (TimeoutError(), [(False, None)]),
         (HTTPError("", 404, "", None, None), [(None, 404)]),
+        (type("RateLimitError", (Exception,), {})(), [(None, 429)]),
         (KeyboardInterrupt(), []),
     ],
 )
@@ -127,6 +130,53 @@ def test_an_exception_is_noted_and_goes_on_its_way(server, error, noted):
             raise error
         assert client.flush(60)
     assert [(call.get("ok"), call.get("status")) for post in server.posts for call in post] == noted
+
+
+def reported(server, client):
+    assert client.flush(60)
+    return [call for post in server.posts for call in post]
+
+
+@pytest.mark.parametrize("noted", [{}, {"status": 200}, {"ok": True}])
+async def test_a_call_that_an_outer_deadline_cancels_says_how_long_it_waited(server, noted):
+    with Client(server.url) as client:
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0.1):
+                with client.call("a") as call:
+                    vars(call).update(noted)
+                    await asyncio.sleep(60)
+        (call,) = reported(server, client)
+    assert call["cancelled"] and 0.05 < call["response_time"] < 30
+
+
+@pytest.mark.parametrize(
+    ("noted", "error", "ok"),
+    [
+        ({"status": 200}, ValueError(), False),
+        ({"status": 404}, ValueError(), None),
+        ({"ok": True}, ValueError(), True),
+        ({"ok": False}, asyncio.CancelledError(), False),
+    ],
+)
+def test_what_the_program_noted_is_weighed_with_the_exception(server, noted, error, ok):
+    with Client(server.url) as client:
+        with pytest.raises(type(error)), client.call("a") as call:
+            vars(call).update(noted)
+            raise error
+        (call,) = reported(server, client)
+    assert (call.get("ok"), call.get("cancelled")) == (ok, None)
+
+
+def test_a_model_s_answer_is_described(server):
+    with Client(server.url) as client:
+        with client.call("a", operation="chat") as call:
+            call.mark_first_token()
+            time.sleep(0.05)
+            call.mark_first_token()
+            call.output_tokens = 2
+        (call,) = reported(server, client)
+    assert (call["operation"], call["output_tokens"]) == ("chat", 2)
+    assert 0 < call["first_token"] <= call["response_time"] - 0.05
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

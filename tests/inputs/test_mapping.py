@@ -1,6 +1,7 @@
 import pytest
 
 from monitor.inputs.mapping import Mapper, without_secrets
+from monitor.inputs.validation import validate
 from monitor.settings.inputs import InputsSettings
 
 
@@ -36,6 +37,69 @@ def test_any_matching_rule_drops_a_call():
     rules = mapper({"group": "g"}, {"match": {"path": "/health"}, "drop": True})
     assert named(rules, path="/health?verbose") is None
     assert named(rules, path="/healthy") and named(rules)
+
+
+def applied(rule, fields=None, **call):
+    mapper(rule).apply(call, fields or {})
+    return call
+
+
+def test_a_rule_reads_and_sets_the_operation():
+    rule = {"match": {"operation": r"GET /(?P<top>\w+)/.*"}, "operation": "{top}"}
+    assert applied(rule, operation="GET /wiki/Cats") == {"operation": "wiki"}
+    own = applied({"operation": "{operation}"}, {"operation": "search"}, operation="POST /")
+    assert own == {"operation": "search"}
+
+
+def test_a_rule_matches_the_attempt_s_status_rather_than_the_line_s():
+    rule = {"match": {"status": 404}, "outcome": "success"}
+    assert applied(rule, {"status": 404}, status=502) == {"status": 502}
+    assert applied(rule, {"status": 200}, status=404) == {"status": 404, "ok": True}
+
+
+@pytest.mark.parametrize(
+    "before", [{"ok": True}, {"ok": False}, {"cancelled": True}, {"caller_error": True}]
+)
+@pytest.mark.parametrize("status", [None, 200, 404, 499, 503])
+@pytest.mark.parametrize(
+    ("outcome", "ok", "cancelled"),
+    [
+        ("success", True, None),
+        ("failure", False, None),
+        ("caller_error", None, None),
+        ("cancelled", None, True),
+    ],
+)
+def test_a_rule_s_outcome_replaces_any_other(before, status, outcome, ok, cancelled):
+    row = applied({"outcome": outcome}, service="a", response_time_s=1, status=status, **before)
+    (call,) = validate([row], InputsSettings(), 2e9).calls.to_pylist()
+    assert (call["ok"], call.get("cancelled")) == (ok, cancelled)
+
+
+def test_a_rule_can_say_that_streams_end_by_being_cancelled():
+    rule = {"match": {"cancelled": "true"}, "outcome": "success", "response_time": "untimed"}
+    assert applied(rule, cancelled=True) == {"ok": True, "untimed": True}
+    assert applied(rule, ok=False) == {"ok": False}
+
+
+ANSWER = {"output_tokens": 100, "first_token": 0.3, "bytes": 900}
+
+
+@pytest.mark.parametrize(
+    ("measure", "call", "changes"),
+    [
+        ("duration", ANSWER, ANSWER),
+        ("per_token", ANSWER, {"response_time_s": 0.02}),
+        ("first_token", ANSWER, {"response_time_s": 0.3}),
+        ("per_token", {"first_token": 0.3}, {"untimed": True}),
+        ("first_token", {"output_tokens": 100}, {"untimed": True}),
+        ("per_token", {"cancelled": True}, {"cancelled": True, "untimed": True}),
+        ("first_token", {"cancelled": True}, {"cancelled": True}),
+    ],
+)
+def test_units_never_mix(measure, call, changes):
+    timed = {"response_time_s": 2}
+    assert applied({"response_time": measure}, **timed, **call) == timed | changes
 
 
 def test_a_value_is_never_read_as_a_template():
