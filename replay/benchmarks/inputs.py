@@ -25,7 +25,7 @@ from replay.benchmarks.serving import serving
 from replay.benchmarks.telemetry import as_envoy, as_export, as_nginx
 
 SETTINGS = InputsSettings()
-READ = {"url.full", "server.address", "server.port"} | {
+READ = {"http.request.method", "url.full", "server.address", "server.port"} | {
     f"http.response.{name}" for name in ("status_code", "body.size")
 }
 

@@ -12,52 +12,22 @@ import threading
 import tomllib
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 import requests
-import yaml
-from google.rpc.status_pb2 import Status
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from monitor.settings import Settings
 from replay.benchmarks.telemetry import as_envoy
 from tests.inputs.otlp.exports import as_json, export, span
+from tests.inputs.recipes import DEFAULT_URL, DOCS, command, counts, recipe, run, users
 from tests.servers import Server, free_port, require, wait_until
 from tests.servers.trustmon import Serve
-
-DOCS = Path(__file__).parents[2] / "docs"
-DEFAULT_URL = "http://127.0.0.1:9480"
-
-
-def recipe(heading, language):
-    section = (DOCS / "inputs.md").read_text().split(f"# {heading}\n")[1]
-    return re.search(rf"```{language}\n(.*?)```", section, re.DOTALL)[1]
-
-
-def command(line, *more):
-    return [sys.executable, "-m", "monitor", *shlex.split(line)[1:], *map(str, more)]
-
-
-def run(arguments, **options):
-    done = subprocess.run(arguments, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with Serve(tmp_path_factory.mktemp("serve")) as server:
         yield server
-
-
-def counts(server, *names):
-    listed = {row["service"]: row for row in server.get("/v1/services")["services"]}
-    return [(listed[n]["calls"], listed[n]["failures"]) if n in listed else None for n in names]
-
-
-def users(server):
-    return {row["user"] for row in server.get("/v1/users")["users"]}
 
 
 @pytest.fixture
@@ -77,57 +47,6 @@ def upstream():
             return f"127.0.0.1:{local.server_port}"
 
         yield start
-
-
-INSTRUMENTED = """
-import contextlib, sys, requests
-from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-from opentelemetry.instrumentation.requests import RequestsInstrumentor
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
-
-provider = TracerProvider()
-provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=120)))
-RequestsInstrumentor().instrument(tracer_provider=provider)
-for address in sys.argv[1:] * 3:
-    with provider.get_tracer("app").start_as_current_span("work"), contextlib.suppress(OSError):
-        requests.get(f"http://me:hunter2@{address}/rates?key=hunter2")
-provider.shutdown()
-"""
-
-
-@pytest.mark.parametrize("conventions", ["", "http"], ids=["older names", "current names"])
-def test_the_opentelemetry_sdk_reports_an_instrumented_client(server, upstream, conventions):
-    addresses = [upstream(200), upstream(503), upstream(404), f"127.0.0.1:{free_port()}"]
-    exports = recipe("OpenTelemetry", "sh").replace(DEFAULT_URL, server.url)
-    variables = dict(re.findall(r"export (\w+)=(\S+)", exports))
-    variables["OTEL_SEMCONV_STABILITY_OPT_IN"] = conventions
-    run([sys.executable, "-c", INSTRUMENTED, *addresses], env=os.environ | variables)
-    assert counts(server, *addresses) == [(3, 0), (3, 3), (3, 0), (3, 3)]
-    assert "checkout@eu-west-1" in users(server)
-    stored = [path.read_bytes() for path in server.directory.rglob("*") if path.is_file()]
-    assert stored and not any(b"hunter2" in content for content in stored)
-
-
-def test_the_collector_s_unsampled_pipeline_reaches_the_route_as_the_protocol_has_it(server):
-    collector = yaml.safe_load(recipe("Collector", "yaml").replace(DEFAULT_URL, server.url))
-    pipeline = collector["service"]["pipelines"]["traces/trustmon"]
-    assert not any("sampl" in processor for processor in pipeline["processors"])
-    url = collector["exporters"][pipeline["exporters"][0]]["endpoint"] + "/v1/traces"
-
-    def post(body, kind):
-        packed = gzip.compress(body)
-        headers = {"Content-Type": kind, "Content-Encoding": "gzip"}
-        return requests.post(url, iter([packed[:9], packed[9:]]), headers=headers, timeout=120)
-
-    good = span({"peer.service": "collected"}, trace_id=b"\xab" * 16, span_id=b"\xcd" * 8)
-    binary = post(export(good, span({})).SerializeToString(), "application/x-protobuf")
-    assert ExportTraceServiceResponse.FromString(binary.content).partial_success.rejected_spans == 1
-    retried = post(as_json(export(good)), "application/json; charset=utf-8")
-    assert (retried.status_code, retried.json()) == (200, {})
-    assert counts(server, "collected") == [(1, 0)]
-    refused = post(b"\xff", "application/x-protobuf")
-    assert refused.status_code == 400 and "OTLP" in Status.FromString(refused.content).message
 
 
 class Nginx(Server):
@@ -223,9 +142,12 @@ def test_the_rules_check_and_show_their_result(tmp_path):
         {"url.full": "https://acme.payments.example.com/pay", "http.method": "POST"},
         {"url.full": "https://acme.payments.example.com/healthz"},
         model | {"gen_ai.response.time_to_first_chunk": 0.5},
+        {"url.full": "https://docs/wiki/Cats", "http.method": "GET", "http.status_code": 404},
     ]
     (tmp_path / "access.log").write_bytes(as_json(export(*map(span, spans))))
-    paid, chat = json.loads(run(command(preview, "--json"), cwd=tmp_path).stdout)["first_calls"]
+    previewed = json.loads(run(command(preview, "--json"), cwd=tmp_path).stdout)
+    paid, chat, page = previewed["first_calls"]
+    assert (page["operation"], page["ok"]) == ("GET /wiki/PAGE", True)
     assert (paid["service"], paid["group"], paid["context"]) == (
         "acme",
         "payments",

@@ -44,6 +44,13 @@ class _Attribute(_Message):
 
 class _Status(_Message):
     code: int | str | None = None
+    message: str | None = None
+
+
+class _Event(_Message):
+    name: str | None = None
+    time_unix_nano: int | None = None
+    attributes: list[_Attribute] | None = None
 
 
 class _Span(_Message):
@@ -55,10 +62,17 @@ class _Span(_Message):
     start_time_unix_nano: int | None = None
     end_time_unix_nano: int | None = None
     attributes: list[_Attribute] | None = None
+    events: list[_Event] | None = None
+    dropped_events_count: int | None = None
     status: _Status | None = None
 
 
+class _Scope(_Message):
+    name: str | None = None
+
+
 class _ScopeSpans(_Message):
+    scope: _Scope | None = None
     spans: list[_Span] | None = None
 
 

@@ -31,8 +31,9 @@ def span(attributes, **fields):
     return Span(attributes=pairs(attributes), **usual | fields)
 
 
-def export(*spans, resource=None):
-    origin = {"resource": {"attributes": pairs(resource or {})}, "scope_spans": [{"spans": spans}]}
+def export(*spans, resource=None, scope=""):
+    scoped = {"scope": {"name": scope}, "spans": spans}
+    origin = {"resource": {"attributes": pairs(resource or {})}, "scope_spans": [scoped]}
     return ExportTraceServiceRequest(resource_spans=[origin])
 
 
@@ -43,3 +44,12 @@ def as_json(request):
         for key in each.keys() & {"traceId", "spanId"}:
             each[key] = b64decode(each[key]).hex().upper()
     return json.dumps(document).encode()
+
+
+def outcome(call):
+    """A valid call's outcome, in a word."""
+    if call.get("status") == 429:
+        return "throttled"
+    if call.get("cancelled"):
+        return "cancelled"
+    return {True: "success", False: "failure", None: "caller_error"}[call["ok"]]

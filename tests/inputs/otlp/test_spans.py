@@ -6,12 +6,16 @@ from monitor.errors import InputError, TooLargeError
 from monitor.inputs.records import JSON
 from monitor.serve.otlp import PROTOBUF, decode_traces
 from monitor.settings.inputs import InputsSettings
-from tests.inputs.otlp.exports import END, as_json, export, span
+from tests.inputs.otlp.exports import END, as_json, export, outcome, pairs, span
 
 PEER = {"server.address": "api"}
 ERROR = {"code": 2}
-MODEL = {"gen_ai.provider.name": "acme", "gen_ai.request.model": "m1"} | PEER
+MODEL = {"gen_ai.provider.name": "acme", "gen_ai.request.model": "m1"}
 CHAT = MODEL | {"gen_ai.operation.name": "chat"}
+OPENAI = CHAT | {"gen_ai.provider.name": "openai"}
+GET = {"http.request.method": "GET"}
+JSON_RPC = {"rpc.system.name": "jsonrpc", "http.response.status_code": 200}
+POSTGRES = {"db.system.name": "postgresql"}
 
 
 def decode(request, rules=()):
@@ -27,8 +31,14 @@ def one(attributes, resource=None, rules=(), **fields):
     return call
 
 
+def event(name, seconds, attributes=None):
+    at = int((END - 2 + seconds) * 1e9)
+    return {"name": name, "time_unix_nano": at, "attributes": pairs(attributes or {})}
+
+
 def test_a_client_span_is_a_call():
     attributes = PEER | {"http.response.status_code": 200, "http.response.body.size": 1000}
+    attributes |= GET | {"url.full": "https://api/users/42?key=secret"}
     resource = {"service.name": "checkout", "cloud.region": "eu", "k8s.pod.name": "checkout-7f"}
     assert one(attributes, resource, trace_id=b"\xab" * 16, span_id=b"\x01" * 8) == {
         "service": "api",
@@ -37,15 +47,18 @@ def test_a_client_span_is_a_call():
         "response_time": 2,
         "ok": True,
         "status": 200,
+        "operation": "GET /users/{id}",
         "throughput": 4,
         "id": "ab" * 16 + "01" * 8,
     }
 
 
-def test_other_spans_are_ignored_and_unusable_ones_rejected():
+def test_other_spans_are_counted_and_unusable_ones_rejected():
     spans = span(PEER, kind=2), span({}), span(PEER, end_time_unix_nano=5), span(PEER)
-    batch = decode(export(*spans))
+    rules = [{"match": {"span.name": "ping"}, "drop": True}]
+    batch = decode(export(*spans, span(PEER, name="ping"), span({}, kind=1)), rules)
     assert len(batch.calls) == 1
+    assert batch.skipped == {"not a client span": 2, "dropped by a rule": 1}
     assert [r.reason for r in batch.rejections] == ["missing_service", "malformed"]
 
 
@@ -62,12 +75,43 @@ def test_other_spans_are_ignored_and_unusable_ones_rejected():
         ({"http.url": "http://api:81?key=secret"}, "api:81"),
         ({"peer.service": "redis://me:secret@cache/0?key=secret"}, "redis://cache/0"),
         ({"server.address": "me:secret@api"}, "api"),
+        ({"rpc.service": "pay.Pay", "rpc.method": "Charge"}, "pay.Pay"),
+        ({"rpc.method": "pay.Pay/Charge"}, "pay.Pay"),
+        ({"rpc.method": "pay.Pay/Charge"} | PEER, "api"),
         (CHAT, "acme/m1/chat"),
+        (CHAT | {"server.address": "east", "server.port": 443}, "acme/m1/chat@east"),
+        (OPENAI | {"server.address": "api.openai.com", "server.port": 443}, "openai/m1/chat"),
+        (OPENAI | {"server.address": "api.groq.com"}, "openai/m1/chat@api.groq.com"),
+        (CHAT | {"gen_ai.openai.api_base": "http://me:secret@gpu:81/v1"}, "acme/m1/chat@gpu:81"),
         ({"gen_ai.system": "acme", "gen_ai.response.model": "m1-0613"} | MODEL, "acme/m1"),
     ],
 )
 def test_the_service_is_the_most_logical_name_and_holds_no_secret(attributes, service):
     assert one(attributes)["service"] == service
+
+
+@pytest.mark.parametrize(
+    ("attributes", "operation"),
+    [
+        (GET, None),
+        (GET | {"url.full": "http://api/u/ann", "url.template": "/u/{name}"}, "GET /u/{name}"),
+        ({"http.method": "PUT", "http.route": "/u/:name", "http.target": "/u/a"}, "PUT /u/:name"),
+        ({"http.method": "GET", "http.target": "/u/7?key=secret"}, "GET /u/{id}"),
+        ({"rpc.service": "pay.Pay", "rpc.method": "Charge"}, "Charge"),
+        ({"rpc.method": "pay.Pay/Charge"}, "Charge"),
+        ({"rpc.method": "grpc.health.v1.Health/Check"}, "grpc.health.v1.Health/Check"),
+        (JSON_RPC | {"rpc.method": "tools/call", "url.full": "http://api/"}, "tools/call"),
+        (JSON_RPC | GET | {"url.full": "http://api/rpc"}, "GET /rpc"),
+        ({"graphql.operation.name": "Cart", "url.full": "http://api/graphql"}, "Cart"),
+        (CHAT, "chat"),
+        ({"db.query.summary": "SELECT a b", "db.operation.name": "SELECT"}, "SELECT a b"),
+        ({"db.operation": "find", "db.mongodb.collection": "users"}, "find users"),
+        ({"db.statement": " select * from users where key = 'secret'"}, "SELECT"),
+        ({"db.query.summary": "\U0001f600" * 600}, "\U0001f600" * 128),
+    ],
+)
+def test_the_operation_is_that_of_the_highest_protocol(attributes, operation):
+    assert one(PEER | attributes)["operation"] == operation
 
 
 def test_an_unnamed_service_takes_its_workload_s_name():
@@ -76,23 +120,71 @@ def test_an_unnamed_service_takes_its_workload_s_name():
 
 
 @pytest.mark.parametrize(
-    ("attributes", "status", "ok"),
+    ("attributes", "status", "expected"),
     [
-        ({}, None, True),
-        ({}, ERROR, False),
-        ({"error.type": "timeout"}, None, False),
-        ({"http.response.status_code": 404, "error.type": "404"}, ERROR, None),
-        ({"http.status_code": "503"}, None, False),
-        ({"http.response.status_code": 200, "error.type": "ReadError"}, ERROR, False),
-        ({"error.type": "400"}, ERROR, None),
-        ({"rpc.grpc.status_code": 0}, None, True),
-        ({"rpc.grpc.status_code": 14, "http.response.status_code": 200}, ERROR, False),
-        ({"rpc.status_code": "NOT_FOUND"}, ERROR, None),
-        ({"rpc.response.status_code": "DEADLINE_EXCEEDED"}, ERROR, False),
+        ({}, None, "success"),
+        ({}, ERROR, "failure"),
+        ({"error.type": "timeout"}, None, "failure"),
+        ({"http.response.status_code": 404, "error.type": "404"}, ERROR, "caller_error"),
+        ({"http.status_code": "404"}, ERROR, "caller_error"),
+        ({"http.status_code": "503"}, None, "failure"),
+        ({"http.status_code": 200, "error.type": "ReadError"}, ERROR, "failure"),
+        ({"http.status_code": 200}, ERROR, "failure"),
+        ({"http.status_code": 302, "error.type": "TooManyRedirects"}, ERROR, "failure"),
+        ({"http.status_code": 400, "error.type": "ThrottlingException"}, ERROR, "throttled"),
+        ({"error.type": "400"}, ERROR, "caller_error"),
+        (GET, None, "cancelled"),
+        (GET, {"code": 1}, "success"),
+        (GET, ERROR | {"message": 'Get "http://api": context canceled'}, "cancelled"),
+        (GET, ERROR | {"message": "context deadline exceeded"}, "failure"),
+        (GET | {"db.system": "elasticsearch"}, None, "success"),
+        ({"http.status_code": 200, "error.type": "CancelledError"}, ERROR, "cancelled"),
+        ({"http.status_code": 0, "error.type": "AbortError"}, ERROR, "cancelled"),
+        ({"http.status_code": 503, "error.type": "CancelledError"}, ERROR, "failure"),
+        ({"rpc.grpc.status_code": 0}, None, "success"),
+        ({"rpc.grpc.status_code": 1}, ERROR, "cancelled"),
+        ({"rpc.grpc.status_code": 14, "http.response.status_code": 200}, ERROR, "failure"),
+        ({"rpc.status_code": "NOT_FOUND"}, ERROR, "caller_error"),
+        ({"rpc.response.status_code": "DEADLINE_EXCEEDED"}, ERROR, "failure"),
+        (JSON_RPC, None, "success"),
+        (JSON_RPC | {"rpc.jsonrpc.error_code": -32603}, None, "failure"),
+        (JSON_RPC | {"rpc.jsonrpc.error_code": -32602}, ERROR, "caller_error"),
+        (JSON_RPC | {"rpc.response.status_code": "-32005"}, ERROR, "throttled"),
+        (JSON_RPC | {"rpc.response.status_code": "5"}, ERROR, "failure"),  # not gRPC's NOT_FOUND
+        ({"http.status_code": 429, "rpc.jsonrpc.error_code": -32000}, ERROR, "throttled"),
+        (CHAT | {"error.type": "BadRequestError"}, ERROR, "caller_error"),
+        (CHAT | {"error.type": "RateLimitError"}, ERROR, "throttled"),
+        (POSTGRES | {"db.response.status_code": "23505"}, ERROR, "caller_error"),
+        (POSTGRES | {"error.type": "42P01"}, ERROR, "caller_error"),
+        (POSTGRES | {"db.response.status_code": "53300"}, ERROR, "failure"),
+        (POSTGRES | {"db.response.status_code": "02000"}, None, "success"),
+        ({"db.system": "mssql", "error.type": "547"}, ERROR, "caller_error"),
+        ({"db.system": "cosmosdb", "db.response.status_code": "429"}, ERROR, "throttled"),
+        ({"error.type": "23505"}, ERROR, "failure"),
     ],
 )
-def test_the_response_s_code_comes_before_the_span_s_status(attributes, status, ok):
-    assert one(PEER | attributes, status=status)["ok"] is ok
+def test_a_span_ends_as_its_innermost_code_says(attributes, status, expected):
+    assert outcome(one(PEER | attributes, status=status)) == expected
+
+
+def test_the_last_exception_names_the_error_of_a_span_that_failed():
+    kinds = "TimeoutError", "psycopg2.errors.UniqueViolation"
+    events = [event("exception", 1, {"exception.type": kind}) for kind in kinds]
+    assert outcome(one(PEER | POSTGRES, events=events, status=ERROR)) == "caller_error"
+    assert outcome(one(PEER | POSTGRES, events=events[::-1], status=ERROR)) == "failure"
+    assert outcome(one(PEER | POSTGRES, events=events)) == "success"
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"http.status_code": 101},
+        {"http.status_code": 200, "http.response.header.content-type": ["text/event-stream"]},
+    ],
+)
+def test_a_stream_succeeds_and_is_not_timed(attributes):
+    call = one(PEER | GET | attributes)
+    assert (call["ok"], call["untimed"], call["response_time"]) == (True, True, None)
 
 
 @pytest.mark.parametrize(
@@ -115,16 +207,44 @@ def test_a_header_gives_the_size():
 
 
 @pytest.mark.parametrize(
-    ("measure", "attributes", "seconds"),
+    ("attributes", "tokens", "first_token"),
     [
-        ("first_token", {"gen_ai.response.time_to_first_chunk": 0.3}, 0.3),
-        ("per_token", {"gen_ai.usage.output_tokens": 100}, 0.02),
-        ("per_token", {"gen_ai.usage.completion_tokens": 0}, 2),
-        ("first_token", {}, 2),
+        ({"gen_ai.usage.output_tokens": 9, "gen_ai.response.time_to_first_chunk": 0.3}, 9, 0.3),
+        ({"gen_ai.usage.completion_tokens": "9", "gen_ai.server.time_to_first_token": 1}, 9, 1),
+        ({"gen_ai.usage.output_tokens": -1, "gen_ai.server.time_to_first_token": 300}, None, None),
     ],
 )
-def test_a_model_can_be_timed_by_its_tokens(measure, attributes, seconds):
-    assert one(CHAT | attributes, rules=[{"response_time": measure}])["response_time"] == seconds
+def test_a_model_s_answer_has_a_size_and_a_start(attributes, tokens, first_token):
+    call = one(CHAT | attributes)
+    assert (call.get("output_tokens"), call.get("first_token")) == (tokens, first_token)
+
+
+def test_the_first_chunk_s_event_gives_the_start_unless_events_were_dropped():
+    events = [event("gen_ai.content.completion.chunk", seconds) for seconds in (0.5, 1.5)]
+    assert one(CHAT, events=events)["first_token"] == pytest.approx(0.5)
+    assert "first_token" not in one(CHAT, events=events, dropped_events_count=3)
+
+
+def test_openinference_s_successes_and_failures_are_calls_to_one_service():
+    asked = {"openinference.span.kind": "LLM", "llm.system": "openai"}
+    asked["llm.invocation_parameters"] = '{"model": "m1", "stream": true}'
+    answered = asked | {"llm.model_name": "m1-0613", "llm.token_count.completion": 9}
+    chain = {"openinference.span.kind": "CHAIN"}
+    spans = span(answered, kind=1), span(asked, kind=1, status=ERROR), span(chain, kind=1)
+    batch = decode(export(*spans, scope="openinference.instrumentation.openai"))
+    assert batch.calls.select(["service", "ok", "output_tokens"]).to_pydict() == {
+        "service": ["openai/m1/chat"] * 2,
+        "ok": [True, False],
+        "output_tokens": [9, None],
+    }
+    assert batch.skipped == {"not a client span": 1}
+
+
+def test_a_model_can_be_timed_by_its_tokens():
+    spans = span(CHAT | {"gen_ai.usage.output_tokens": 100}), span(CHAT)
+    calls = decode(export(*spans), [{"response_time": "per_token"}]).calls
+    assert calls["response_time"].to_pylist() == [0.02, None]
+    assert calls["ok"].to_pylist() == [True, True] and "output_tokens" not in calls.schema.names
 
 
 def test_rules_read_older_names_and_never_see_a_url_s_secrets():
@@ -151,10 +271,13 @@ def test_attributes_of_any_type_give_a_call_or_a_rejection(seed):
     dice = random.Random(seed)
     keys = [*CHAT, "server.port", "url.full", "http.status_code", "rpc.status_code", "error.type"]
     keys += ["peer.service", "http.response.body.size", "gen_ai.usage.output_tokens"]
+    keys += ["rpc.system", "rpc.method", "db.system", "db.response.status_code", "db.statement"]
+    keys += ["http.method", "http.route", "http.response.header.content-type", "openai.api_base"]
     values = ["", "a", "http://[", "http://a:b", "x" * 600, 0, -1, 200, 0.5, True, False, [], ["a"]]
+    values += ["jsonrpc", "nan", 1e300]
 
     def attributes():
-        return {key: dice.choice(values) for key in dice.sample(keys, 4)}
+        return {key: dice.choice(values) for key in dice.sample(keys, dice.randrange(7))}
 
     request = export(*(span(attributes()) for _ in range(200)), resource=attributes())
     batch = decode(request, [{"group": "{url.path}", "response_time": "per_token"}])
