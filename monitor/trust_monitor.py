@@ -122,6 +122,10 @@ class TrustMonitor:
         check_method(method)
         return rank_by(services, self.methods().services, method)
 
+    def operations(self, service: str | None = None, group: str | None = None) -> pa.Table:
+        """Each service's calls by operation, with the objective that judges them."""
+        return queries.operations(self.engine, service, group)
+
     def users(self) -> pa.Table:
         """Every user's reputation and counts."""
         return queries.users(self.engine)

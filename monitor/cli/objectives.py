@@ -46,7 +46,7 @@ def suggest(
 
     if is_server(source):
         services = [
-            row | {"successes": row["calls"] - row["failures"] - row["caller_errors"]}
+            row | {"successes": row["calls"] - row["failures"] - row["unjudged"]}
             for row in ask(Remote(source), "/v1/services", "services")["services"]
         ]
     else:

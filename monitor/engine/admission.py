@@ -33,6 +33,10 @@ _DEFAULTS = {
     "latitude": np.nan,
     "longitude": np.nan,
     "status": -1,
+    "output_tokens": np.nan,
+    "first_token": np.nan,
+    "cancelled": False,
+    "no_upstream": False,
 }
 _BLANK = np.zeros(1, CALL)
 for _field, _default in _DEFAULTS.items():
@@ -160,11 +164,14 @@ def _numbers(source: pa.RecordBatch) -> dict[str, np.ndarray]:
         if column.null_count < len(column):
             columns[name] = (
                 column.fill_null(_DEFAULTS[name]) if column.null_count else column
-            ).to_numpy()
+            ).to_numpy(zero_copy_only=False)
     ok = source["ok"]
     if ok.null_count:
         columns["succeeded"] = ok.fill_null(False).to_numpy(zero_copy_only=False)
         columns["failed"] = ~ok.fill_null(True).to_numpy(zero_copy_only=False)
+        columns["refused"] = ~(
+            columns["succeeded"] | columns["failed"] | columns.get("cancelled", False)
+        )
     else:
         columns["succeeded"] = ok.to_numpy(zero_copy_only=False)
         columns["failed"] = ~columns["succeeded"]

@@ -7,7 +7,7 @@ from monitor.engine import tracking
 from monitor.engine.call import CALL
 from monitor.engine.core.keys import join_keys, key_of, keys_of
 from monitor.engine.engine import Engine
-from monitor.engine.evidence import peers
+from monitor.engine.evidence import breakdown, peers
 from monitor.engine.evidence.reputation import Reputation
 from monitor.engine.model import Columns, columns_of
 from monitor.engine.scores import verdict
@@ -22,7 +22,7 @@ _STATES = pa.array(verdict.STATES)
 def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     """Every service by group and rank: everyone's rank or, given a user, that user's."""
     state = engine.state
-    rows = state.services.used() if group is None else _members(engine, group)
+    rows = _rows(engine, group)
     verdicts = shared = verdict.for_everyone(state, rows)
     personal = {}
     if user is not None:
@@ -31,8 +31,7 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
         personal |= {f"personal_{name}": values for name, values in own.items()}
     standing = columns_of(state.services["shared"]["standing"], rows)
     columns = {
-        "service": _text(state.services.texts["name"][rows]),
-        "group": _text(state.groups.texts["name"][state.services["group"][rows]]),
+        **_names(engine, rows),
         "state": _STATES.take(verdicts["state"]),
         **{name: shared[name] for name in ("trust", "low", "high")},
         "rank": verdict.ranks(state, rows, verdicts),
@@ -45,6 +44,17 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     for model in engine.models.values():
         columns |= model.service_columns(rows)
     return _table(columns | personal).sort_by([("group", "ascending"), ("rank", "ascending")])
+
+
+def operations(engine: Engine, service: str | None, group: str | None) -> pa.Table:
+    """Each service's calls by operation, the busiest first."""
+    state, rows = engine.state, _rows(engine, group)
+    if service is not None:
+        rows = rows[state.services["key"][rows] == key_of(service)[0]]
+    columns = breakdown.by_operation(state, rows)
+    rows = columns.pop("service")
+    order = [("group", "ascending"), ("service", "ascending"), ("calls", "descending")]
+    return _table(_names(engine, rows) | columns).sort_by(order)
 
 
 def candidates(engine: Engine, user: str, group: str) -> Candidates:
@@ -64,7 +74,7 @@ def candidates(engine: Engine, user: str, group: str) -> Candidates:
 def users(engine: Engine) -> pa.Table:
     """Every user, by name."""
     rows = engine.state.users.used()
-    columns = {"user": _text(engine.state.users.texts["name"][rows])}
+    columns = {"user": engine.state.users.texts["name"][rows]}
     for model in engine.models.values():
         columns |= model.user_columns(rows)
     return _table(columns).sort_by("user")
@@ -80,12 +90,13 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
         if name is not None:
             met &= pairs[field] == table.find(key_of(name))[0]
     rows = np.flatnonzero(met)
+    rows = rows[~state.services["evidence"]["stand_in"][pairs["service"][rows]]]
     user_rows, service_rows = pairs["user"][rows].astype(int), pairs["service"][rows].astype(int)
     distinct, positions = np.unique(service_rows, return_inverse=True)
     shared = verdict.for_everyone(state, distinct)
     columns = {
-        "user": _text(state.users.texts["name"][user_rows]),
-        "service": _text(state.services.texts["name"][service_rows]),
+        "user": state.users.texts["name"][user_rows],
+        "service": state.services.texts["name"][service_rows],
         **forecasts(engine, state.users["key"][user_rows], state.services["key"][service_rows]),
         "shared_trust": shared["trust"][positions],
         **engine[Reputation].user_columns(user_rows),
@@ -113,7 +124,7 @@ def forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[s
         calls["user"] = state.users.find(users[part])
         calls["service"] = state.services.find(services[part])
         calls["pair"] = state.pairs.find(join_keys(users[part], services[part]))
-        calls["log_objective"] = state.services["objective"]["log_response_time"][calls["service"]]
+        calls["log_objective"] = state.services["operations"]["log_loosest"][calls["service"]]
         tracking.predict(state, calls)
         engine[Factorization].predict(calls)
         engine[Classifier].predict(calls)
@@ -121,6 +132,20 @@ def forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[s
         log_time[part] = calls["expected_log_response_time"]
         log_throughput[part] = calls["expected_log_throughput"]
     return {"trust": trust, "response_time": np.exp(log_time), "throughput": np.exp(log_throughput)}
+
+
+def _rows(engine: Engine, group: str | None) -> np.ndarray:
+    if group is None:
+        return peers.without_stand_ins(engine.state, engine.state.services.used())
+    return _members(engine, group)
+
+
+def _names(engine: Engine, rows: np.ndarray) -> Columns:
+    services, groups = engine.state.services, engine.state.groups
+    return {
+        "service": services.texts["name"][rows],
+        "group": groups.texts["name"][services["group"][rows]],
+    }
 
 
 def _members(engine: Engine, group: str) -> np.ndarray:
@@ -137,10 +162,11 @@ def _verdicts_for(
     return verdict.for_user(state, rows, shared, key[0], own), own
 
 
-def _text(values: np.ndarray) -> pa.Array:
-    return pa.array(values, pa.string())
-
-
 def _table(columns: Columns) -> pa.Table:
     """NaN becomes null."""
-    return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
+    return pa.table({name: _column(values) for name, values in columns.items()})
+
+
+def _column(values: np.ndarray | pa.Array) -> pa.Array:
+    is_text = isinstance(values, np.ndarray) and values.dtype == object
+    return pa.array(values, pa.string() if is_text else None, from_pandas=True)

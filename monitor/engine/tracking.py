@@ -18,6 +18,7 @@ from monitor.engine.evidence import (
     detector,
     incident,
     latency,
+    operations,
     outcomes,
     rate,
     records,
@@ -99,6 +100,7 @@ def forget(state: State, service: int) -> None:
     evidence = state.services["evidence"][service]
     for name in ("failed", "bad", "latency", "refusals", "floor"):
         evidence[name] = np.zeros((), evidence.dtype[name])
+    operations.forget(state, service)
     evidence["rate"]["calls"] = evidence["rate"]["born"] = evidence["rate"]["longest"] = 0
 
 
@@ -212,7 +214,7 @@ def _follow_incident(service: Record, evidence: Record, number: int) -> bool:
 def _score(call: Record, service: Record, shared: Record) -> None:
     credibility = call.belief * max(call.conformity, DISSENTERS_VOICE * call.turn, f32(1e-6))
     call.shifted = trust.learn(shared.trust, call, credibility, service.scale, service.rate.gap)
-    if call.succeeded:
+    if call.timed:
         standing.learn_speed(shared.standing, call, credibility * call.weight / service.scale)
 
 
@@ -284,6 +286,7 @@ def _track(
         service, shared = services[call.service], shared_scores[call.service]
         user, pair, group = users[call.user], pairs[call.pair], groups[call.group]
         service.group = service_groups[call.service] = call.group
+        service.stand_in = call.no_upstream
         stream.number, stream.time = stream.number + 1, call.time
         number, judged = stream.number, call.succeeded or call.failed
         turned = call.relabelled or call.reclassified
@@ -301,7 +304,8 @@ def _track(
 
         if not call.age:
             if not service.rate.calls:
-                group.newest, stream.services = call.time, max(stream.services, call.service + 1)
+                group.newest = group.newest or call.time if call.no_upstream else call.time
+                stream.services = max(stream.services, call.service + 1)
                 turned |= stream.silencing
             if not user.rate.calls:
                 stream.newest_user, stream.users = call.time, max(stream.users, call.user + 1)
@@ -309,12 +313,16 @@ def _track(
             changed_groups[call.group], service.retired = True, False
             turned |= rate.count_call(service.rate, call.time, number) | call.review
             user_turned |= rate.count_call(user.rate, call.time, number) | call.review
+            if call.no_upstream:
+                group.gap = max(rate.usual_gap(service.rate), f32(service.rate.calls == 1))
+            if judged or call.no_upstream:
+                turned |= outcomes.judge_group(call, group, stream)
             if judged:
                 turns = outcomes.judge(call, service, user, pair, group, stream)
                 shifted, user_turned, excused = turns[0], user_turned | turns[1], turns[2]
-            if call.representative and not call.failed:
+            if call.representative and (call.succeeded or call.refused):
                 turned |= _note_answer(call, service, pair, stream)
-            if call.representative and call.succeeded and not user.breadth.at_fault:
+            if call.representative and call.timed and not user.breadth.at_fault:
                 teaches = outcomes.is_teaching(service, user, group)
                 shifted |= latency.judge(call, service, pair, teaches, stream)
 
@@ -333,7 +341,7 @@ def _track(
 
         if service.floor.below:
             turned |= _cross(service.floor, call.trust >= stream.floor, call.time)
-        elif stream.floor:
+        elif stream.floor and not call.no_upstream:
             surely_under = 2 * call.trust - trust.interval(call.trust, evidence)[0] < stream.floor
             turned |= _cross(service.floor, surely_under, call.time)
         user.reputation = call.reputation

@@ -450,6 +450,8 @@ components:
         failure_share: { <<: *share, description: "Of all calls so far, each by its weight." }
         throttled: { type: integer }
         caller_errors: { type: integer }
+        cancelled: { type: integer, description: "Its callers gave up. Late ones are failures too." }
+        unjudged: { type: integer, description: "Callers' errors, early cancellations and health checks." }
         last_seen: { type: number }
         response_time: { <<: *number_or_null, description: The geometric mean of recent successes. }
         p50: *number_or_null
@@ -457,6 +459,10 @@ components:
         p99: *number_or_null
         objective: { type: number }
         objective_learned: { type: boolean }
+        objective_operation:
+          type: [string, "null"]
+          description: Its busiest operation, which `objective` is for.
+        objective_tokens: { <<: *number_or_null, description: The size of answer that `objective` is for. }
         throughput_objective: *number_or_null
         retired: { type: boolean }
         history: { type: array, items: *share, description: With `history`. }

@@ -17,5 +17,11 @@ class LimitsSettings(Section):
     pairs: int = Field(default=2_000_000, ge=10, le=100_000_000)
     """The most pairs of a user and a service whose own history a shard keeps."""
 
+    operations: int = Field(default=100, ge=1, le=10_000)
+    """The most operations of a group. Any more are judged together, as `(other)`."""
+
+    routes: int = Field(default=100_000, ge=10, le=10_000_000)
+    """The most pairs of a service and an operation that a shard keeps."""
+
     ids: int = Field(default=1_000_000, ge=10, le=100_000_000)
     """How many of the latest call ids a shard remembers, to count a repeat once."""

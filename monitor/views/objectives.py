@@ -6,9 +6,9 @@ from decimal import ROUND_CEILING, Context
 from statistics import median_low
 from typing import Any, NamedTuple
 
-from monitor.engine.evidence.labeller import HEADROOM
 from monitor.inputs.calls import UNGROUPED
 
+HEADROOM = 1.5
 ENOUGH_SUCCESSES = 20
 _SHORTEST = 0.002  # logs count whole milliseconds
 

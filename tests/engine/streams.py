@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 START = 1_700_000_000.0
+FLAGS = ("cancelled", "caller_error", "untimed", "no_upstream")
 
 
 def traffic(count, *, users=12, services=5, good=1.0, rate=10.0, start=START, seed=0):
@@ -32,6 +33,7 @@ def messy(count, seed):
     gaps = random.exponential(0.2, count) + 2000 * (random.random(count) < 0.001)
     down = (service == 1) & (position > count // 2) & (position < 3 * count // 4)
     failed = down | (random.random(count) < 0.03)
+    operations = np.array(["GET /healthz", *"abcdefghijk"])[random.zipf(1.5, count) % 12]
     return pa.table(
         {
             "user": user.astype(str),
@@ -45,6 +47,10 @@ def messy(count, seed):
             "longitude": pa.array(10.0 + user % 5, mask=user % 3 == 0),
             "weight": sometimes(random.integers(1, 4, count), 0.2),
             "id": sometimes(random.integers(0, 300, count).astype(str), 0.3),
+            "operation": sometimes(operations, 0.6),
+            "output_tokens": pa.array(random.integers(0, 900, count), mask=service % 5 > 0),
+            "first_token": pa.array(random.uniform(0, 0.1, count), mask=service % 10 > 0),
+            **{name: sometimes(np.ones(count, bool), 0.02) for name in FLAGS},
             "context.zone": random.choice(["a", "b"], count),
         }
     )

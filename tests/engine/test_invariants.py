@@ -14,7 +14,9 @@ from tests.engine.streams import messy
 
 pytestmark = pytest.mark.filterwarnings("ignore:most of these calls")
 CALLS = 6000
-TIGHT = Settings(limits={"users": 20, "services": 30, "pairs": 100, "ids": 50})
+TIGHT = Settings(
+    limits={"users": 20, "services": 30, "pairs": 100, "ids": 50, "operations": 4, "routes": 40}
+)
 every_stream = pytest.mark.parametrize(
     ("seed", "settings"), [(0, Settings()), (1, Settings()), (2, TIGHT), (3, TIGHT)]
 )
@@ -27,7 +29,7 @@ def pieces(calls, seed, count=40):
 
 def results(monitor):
     tables = monitor.services(), monitor.services("1"), monitor.users(), monitor.callers()
-    tables += monitor.alerts(), monitor.samples()
+    tables += monitor.alerts(), monitor.samples(), monitor.operations()
     others = monitor.totals(), repr(monitor.accuracy()), monitor.choose("g1", "1")
     return [table.to_pylist() for table in tables], *others
 

@@ -36,12 +36,12 @@ def test_a_services_objective_wins_over_its_groups_and_the_default():
     assert services["throughput_objective"].to_pylist() == [9, 9, None]
 
 
-def test_a_slow_group_learns_its_objective_once():
+def test_a_slow_group_learns_its_objective_and_trouble_does_not_move_it():
     monitor = TrustMonitor()
     calls = traffic(600) | {"group": "models"}
     monitor.observe(calls | {"response_time": calls["response_time"] * 100})
     learned = row(monitor.services(), service="s0")
-    assert learned["objective_learned"] and 10 < learned["objective"] < 30
+    assert learned["objective_learned"] and 10 < learned["objective"] < 40
     assert learned["trust"] > 0.9 and personal(monitor, "u0", "s0")["trust"] > 0.85
     monitor.observe(calls | {"response_time": 60, "time": calls["time"] + 60})
     assert row(monitor.services(), service="s0")["objective"] == learned["objective"]

@@ -120,10 +120,11 @@ class Alerts(Model):
         """Bring a subject's alerts up to date. Its group's page first, and so page alone."""
         findings = self._check(table, row)
         group = int(self.state.services["evidence"]["group"][row]) if table == SERVICES else 0
-        covered = (GROUPS, group) in self._history.firing
-        if group != UNGROUPED_ROW and (findings or covered):
+        covered = table == SERVICES and (GROUPS, group) in self._history.firing
+        stands_in = table == SERVICES and self.state.services["evidence"]["stand_in"][row]
+        if stands_in or covered or (findings and group != UNGROUPED_ROW):
             self._escalate(GROUPS, group, self._check(GROUPS, group))
-            if covered and (GROUPS, group) not in self._history.firing:
+            if covered and group != UNGROUPED_ROW and (GROUPS, group) not in self._history.firing:
                 for member in peers.members(self.state, group).tolist():
                     self._escalate(SERVICES, member, self._check(SERVICES, member))
         self._escalate(table, row, findings)
@@ -201,7 +202,8 @@ class Alerts(Model):
         if table != SERVICES or finding.cause not in (*CAUSES, "refusals", "floor"):
             return False
         firing, alerts = self._history.firing, self._history.rows["alert"]
-        if (GROUPS, self.state.services["evidence"]["group"][row]) in firing:
+        group = self.state.services["evidence"]["group"][row]
+        if group != UNGROUPED_ROW and (GROUPS, group) in firing:
             return True
         return finding.cause != "refusals" and any(
             other.cause in CAUSES and alerts["paged"][other.row]
@@ -231,7 +233,9 @@ class Alerts(Model):
         )
         if table == GROUPS:
             members = state.services["evidence"]["silenced"][peers.members(state, row)]
-            return bool(subject["silenced"] or members.all())
+            return bool(
+                subject["silenced"] or (row != UNGROUPED_ROW and len(members) and members.all())
+            )
         return bool(
             subject["silenced"]
             or (table == SERVICES and state.groups["evidence"]["silenced"][subject["group"]])
@@ -292,6 +296,8 @@ class Alerts(Model):
 
 def _absence(table: str, subject: Record) -> Finding | None:
     """The end of every alert, for a subject that is no longer there."""
+    if table == SERVICES and subject["stand_in"]:
+        return Finding()
     if table == SERVICES and subject["retired"]:
         return Finding(resolution="retired")
     if table != GROUPS and subject["rate"]["presence"] == GONE:

@@ -47,7 +47,26 @@ def _rate(rate: np.ndarray, pace: np.ndarray, last_seen: np.ndarray) -> None:
     _put(rate, last=last_seen, gap=np.maximum(pace["gap"], 1e-6), calls=pace["calls"])
 
 
+def _objectives(old: np.ndarray, new: np.ndarray) -> None:
+    """Keep a learned objective, as if the service's first calls had all needed half of it."""
+    objective, operations = old["objective"], new["operations"]
+    seconds, learned, plain = objective["response_time"], objective["learned"], operations["plain"]
+    _put(new["objective"], is_set=~learned & (seconds > 0) & (seconds != 1))
+    _put(new["objective"], learned, response_time=1)
+    _put(
+        operations, group=old["group"], loosest=seconds, log_loosest=objective["log_response_time"]
+    )
+    _put(operations["checks"], worked=old["key"] != 0)
+    usual, tail = old["alerts"]["latency"]["level"], np.maximum(seconds / 2, 1e-3)
+    _put(plain, learned, calls=50, weight=50, recent_weight=50, usual=usual, lately=usual)
+    _put(plain, learned, tail=tail, longest=tail, vote=tail, limit=seconds)
+    _put(plain, normal_at=old["activity"]["last_seen"])
+    plain["bins"][learned, (np.log(tail[learned] * 1e3) / 0.29).clip(0, 47).astype(int)] = 50
+
+
 def _services(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:
+    _objectives(old, new)
+    _put(new["activity"], unjudged=old["activity"]["caller_errors"])
     alerts, evidence, last_seen = old["alerts"], new["evidence"], old["activity"]["last_seen"]
     firing, silence, habit = alerts["firing"], alerts["silence"], alerts["drop"]["habit"]
     _put(new["clock"], latest=last_seen)
@@ -132,7 +151,8 @@ def _services(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:
         new["shared"]["standing"],
         successes=ranking["successes"],
         log_time=ranking["log_time"],
-        held_log_time=ranking["counted_log_time"],
+        pace=ranking["log_time"],
+        held_pace=ranking["counted_log_time"],
         unreliability=np.sqrt(1 - alerts["low"].clip(0, 1)),
     )
 
@@ -216,6 +236,9 @@ def _stream(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:
 
 def _groups(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:
     _put(new["evidence"], old["key"] != 0, newest=1.0)
+    warm_up = old["warm_up"]
+    misses = np.count_nonzero(warm_up["times"] > 1, axis=1)
+    _put(new["operations"], first_successes=warm_up["calls"], first_misses=misses)
 
 
 def _alerts(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:

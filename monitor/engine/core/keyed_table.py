@@ -42,6 +42,11 @@ class KeyedTable(Table):
         if field in self._derived:
             self._derived[field].add(rows, parents)
 
+    @property
+    def directory(self) -> tuple[np.ndarray, np.ndarray]:
+        """What a kernel needs for `row_of`, until rows are next admitted or evicted."""
+        return self._slots, self["key"]
+
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The row of each key, or -1."""
         return _find(self._slots, self["key"], keys)
@@ -112,6 +117,12 @@ def _slot_of(slots: np.ndarray, row_keys: np.ndarray, key: np.uint64) -> np.int6
     while slots[slot] != _EMPTY and row_keys[slots[slot]] != key:
         slot = (slot + 1) & (len(slots) - 1)
     return slot
+
+
+@step
+def row_of(directory: tuple[np.ndarray, np.ndarray], key: np.uint64) -> int:
+    """The row of a key, or -1."""
+    return directory[0][_slot_of(directory[0], directory[1], key)]
 
 
 @kernel

@@ -7,7 +7,7 @@ any two share a key is 3 in 10 billion.
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.core.kernel import kernel, scramble
+from monitor.engine.core.kernel import kernel, scramble, step
 from monitor.inputs.columns import texts
 
 
@@ -45,10 +45,16 @@ def _hash(offsets: np.ndarray, text: np.ndarray) -> np.ndarray:
     return keys
 
 
+@step
+def join(first: np.uint64, second: np.uint64) -> np.uint64:
+    """The key of an ordered pair of keys."""
+    return scramble(scramble(first) + second) | np.uint64(1 << 63)
+
+
 @kernel
 def join_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The key of each ordered pair of keys."""
     keys = np.empty(len(first), np.uint64)
     for i in range(len(keys)):
-        keys[i] = scramble(scramble(first[i]) + second[i]) | np.uint64(1 << 63)
+        keys[i] = join(first[i], second[i])
     return keys

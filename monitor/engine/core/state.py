@@ -50,8 +50,10 @@ class State:
         # Eviction frees a tenth. These two are larger, so that it frees only what is not needed.
         self.groups = self._keyed("groups", limits.services * 5 // 4 + 2)
         self.ids = self._keyed("ids", limits.ids * 10 // 9 + 2)
+        self.operations = self._keyed("operations", limits.routes)
+        self.routes = self._keyed("routes", limits.routes)
         self.tables: dict[str, Table] = {
-            name: vars(self)[name] for name in ("users", "services", "pairs", "groups", "ids")
+            name: table for name, table in vars(self).items() if isinstance(table, KeyedTable)
         }
         for name in self._fields.keys() - self.tables.keys():
             self.tables[name] = Table(self._fields[name], self._texts[name])

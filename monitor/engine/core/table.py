@@ -27,7 +27,9 @@ class Dump(msgspec.Struct):
 
     def records(self) -> np.ndarray:
         """The rows, with the fields that they were stored with."""
-        return np.frombuffer(self.rows, np.load(io.BytesIO(self.layout)).dtype)
+        return np.frombuffer(
+            self.rows, np.load(io.BytesIO(self.layout), max_header_size=2**20).dtype
+        )
 
 
 class Table:

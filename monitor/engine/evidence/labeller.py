@@ -1,7 +1,6 @@
 """Whether a call is good: it succeeded, and the fuzzy rules trust it against its objective.
 
-An objective comes from the service's settings, its group's, or the default's. A group with none
-whose first successes nearly all miss 1 s learns one from them, once.
+An objective is configured for an operation, a service, a group or everyone, or else is learned.
 """
 
 import math
@@ -12,90 +11,77 @@ import pyarrow as pa
 
 from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.core.kernel import Record, kernel, record, step
-from monitor.engine.core.keys import keys_of
 from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.core.state import State
+from monitor.engine.evidence import breakdown, objectives, operations, routes
+from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.engine.evidence.fuzzy import FuzzyRules
+from monitor.engine.evidence.objectives import Configured
+from monitor.engine.evidence.timing import SMALLEST
 from monitor.engine.model import Columns, Metric, Model
 from monitor.inputs.validation import outcomes
 from monitor.settings import Settings
 from monitor.settings.inputs import InputsSettings
-from monitor.settings.objectives import Objective
 
-DEFAULT_RESPONSE_TIME = 1.0
-WARM_UP_CALLS = 50
-BLINDING_SHARE = 0.8
-# A learned objective leaves this much room above the warm-up's 90th percentile.
-HEADROOM = 1.5
 # A service has moved to a group with another objective after this many calls in a row there. One
 # that roams between groups is judged by each call's group, and keeps its history.
 MOVING_CALLS = 100
-# Stands in for zero, which has no logarithm.
-SMALLEST = 1e-4
 STATUS_BITS = 64
 
-_CONFIGURED = record(key="u8", response_time="f8", throughput="f8")  # 0: not set
+_OBJECTIVE = record(
+    response_time="f8",  # as configured, or the default
+    throughput="f8",
+    is_set="?",
+    labels=("u4", 3),  # checksums of the rules, for each way of giving throughput
+    statuses="u8",  # a bit for those that it has answered
+    outcomes="u4",  # a checksum of what those count as
+    outcomes_under="u4",  # the settings for which that was worked out
+    group="i4",
+    away="u1",
+    roams="?",
+)
 
 
 class Labeller(Model):
-    """Settles each call's group, objective and label."""
+    """Settles each call's group, objective, outcome and label."""
 
-    fields = {
-        "services": {
-            "objective": record(
-                response_time="f8",
-                throughput="f8",
-                log_response_time="f4",
-                labels=("u4", 3),  # checksums of the rules, for each way of giving throughput
-                statuses="u8",  # a bit for those that it has answered
-                outcomes="u4",  # a checksum of what those count as
-                outcomes_under="u4",  # the settings for which that was worked out
-                group="i4",
-                away="u1",
-                roams="?",
-                learned="?",
-            )
-        },
-        "groups": {"warm_up": record(learned="f8", calls="i4", times=("f4", WARM_UP_CALLS))},
+    fields = operations.FIELDS | {
+        "services": operations.FIELDS["services"] | {"objective": _OBJECTIVE}
     }
+    texts = operations.TEXTS
     metrics = (Metric("objective_seconds", "objective", "The longest good response time."),)
 
     def __init__(self, state: State, settings: Settings) -> None:
         super().__init__(state, settings)
-        objectives = settings.objectives
-        self._default = _configured({"": objectives})
-        self._groups = _configured(objectives.groups)
-        self._services = _configured(objectives.services)
+        self._configured = objectives.tabulate(settings.objectives)
         self._fuzzy = FuzzyRules(settings.labels)
         self._labels = self._fuzzy.checksums()
         self._outcomes = _outcome_checksums(settings.inputs)
         self._fuzzy.report_problems()
 
     def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        services, groups = self.state.services, self.state.groups
-        shortfalls = _measure(
+        state, services = self.state, self.state.services
+        limits, shortfalls = _configure(
             calls,
             services["key"],
             services["group"],
             services["objective"],
-            groups["key"],
-            groups["warm_up"],
-            groups.changed,
-            self._services,
-            self._groups,
-            self._default,
+            state.groups["key"],
+            self._configured,
             self._labels,
             self._outcomes,
         )
-        calls["good"] = self._fuzzy.label(calls, shortfalls) & calls["succeeded"]
+        most = self.settings.limits.operations
+        routes.judge(state, calls, source, self._configured, most, limits, shortfalls)
+        calls["good"] = (self._fuzzy.label(calls, shortfalls) | ~calls["timed"]) & calls[
+            "succeeded"
+        ]
+        routes.count(state, calls)
 
     def service_columns(self, rows: np.ndarray) -> Columns:
-        objectives = self.state.services["objective"]
-        throughput = objectives["throughput"][rows]
-        return {
-            "objective": objectives["response_time"][rows],
-            "objective_learned": objectives["learned"][rows],
-            "throughput_objective": np.where(throughput, throughput, np.nan),
+        throughput = self.state.services["objective"]["throughput"][rows]
+        return breakdown.objectives(self.state, rows) | {
+            "throughput_objective": np.where(throughput, throughput, np.nan)
         }
 
 
@@ -104,42 +90,6 @@ def _outcome_checksums(settings: InputsSettings) -> np.ndarray:
     table = outcomes(settings.failure_statuses, settings.success_statuses)
     parts = [table[bit::STATUS_BITS] for bit in range(STATUS_BITS)] + [table]
     return np.array([zlib.crc32(part.tobytes(), bit) for bit, part in enumerate(parts)], np.uint32)
-
-
-def _configured(objectives: dict[str, Objective]) -> np.ndarray:
-    """The objectives in the order of their names' keys, then a blank for any other name."""
-    keys = keys_of(pa.array(list(objectives), pa.string()))
-    rows = [
-        (key, objective.response_time or 0, objective.throughput or 0)
-        for key, objective in zip(keys, objectives.values(), strict=True)
-    ]
-    return np.array([*sorted(rows), (0, 0, 0)], _CONFIGURED)
-
-
-@step
-def _look_up(configured: np.ndarray, key: np.uint64) -> Record:
-    low, high = 0, len(configured) - 1
-    while low < high:
-        middle = (low + high) // 2
-        if configured[middle].key < key:
-            low = middle + 1
-        else:
-            high = middle
-    return configured[low if configured[low].key == key else len(configured) - 1]
-
-
-@step
-def _warm_up(group: Record, response_time: float) -> None:
-    """Keep the times in order, and judge them when there are enough."""
-    place = group.calls
-    while place and group.times[place - 1] > response_time:
-        group.times[place] = group.times[place - 1]
-        place -= 1
-    group.times[place] = response_time
-    group.calls += 1
-    slow_from = WARM_UP_CALLS - int(BLINDING_SHARE * WARM_UP_CALLS) - 1
-    if group.calls == WARM_UP_CALLS and group.times[slow_from] > DEFAULT_RESPONSE_TIME:
-        group.learned = math.ceil(10 * HEADROOM * group.times[WARM_UP_CALLS * 9 // 10]) / 10
 
 
 @step
@@ -167,38 +117,28 @@ def _is_reclassified(objective: Record, status: int, checksums: np.ndarray) -> b
 
 
 @kernel
-def _measure(
+def _configure(
     calls: np.ndarray,
     service_keys: np.ndarray,
     service_groups: np.ndarray,
-    objectives: np.ndarray,
+    services: np.ndarray,
     group_keys: np.ndarray,
-    warm_ups: np.ndarray,
-    changed_groups: np.ndarray,
-    by_service: np.ndarray,
-    by_group: np.ndarray,
-    defaults: np.ndarray,
+    configured: Configured,
     labels: np.ndarray,
     checksums: np.ndarray,
-) -> np.ndarray:
-    shortfalls = np.zeros((len(calls), 2))
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the configured response time and first token, or zeros, and the shortfalls so far."""
+    limits, shortfalls = np.empty((len(calls), 2)), np.zeros((len(calls), 2))
     for i in range(len(calls)):
         call = calls[i]
-        prefetch(objectives, upcoming(calls, i).service)
+        prefetch(services, upcoming(calls, i).service)
         if call.group >= 0:
             service_groups[call.service] = call.group
-        call.group = service_groups[call.service]
-        own = _look_up(by_service, service_keys[call.service])
-        shared = _look_up(by_group, group_keys[call.group])
-        response_time = own.response_time or shared.response_time or defaults[0].response_time
-        throughput = own.throughput or shared.throughput or defaults[0].throughput
-
-        warm_up, objective = warm_ups[call.group], objectives[call.service]
-        if not response_time and call.succeeded and warm_up.calls < WARM_UP_CALLS:
-            _warm_up(warm_up, call.response_time)
-            changed_groups[call.group] = True
-        learned = not response_time and warm_up.learned > 0
-        response_time = response_time or warm_up.learned or DEFAULT_RESPONSE_TIME
+        call.group, objective = service_groups[call.service], services[call.service]
+        wanted, throughput, limits[i, 1] = objectives.for_service(
+            configured, service_keys[call.service], group_keys[call.group]
+        )
+        response_time = wanted or DEFAULT_OBJECTIVE
 
         call.reclassified = _is_reclassified(objective, call.status, checksums)
         way = 0 if math.isnan(call.throughput) else 1 + (throughput > 0)
@@ -209,26 +149,25 @@ def _measure(
 
         moved = response_time != objective.response_time
         differs = moved or throughput != objective.throughput
-        call.log_objective = objective.log_response_time
         if not differs or _has_settled(objective, call.group):
             objective.roams |= objective.away > 0 and call.group == objective.group
-            objective.group, objective.away, objective.learned = call.group, 0, learned
+            objective.group, objective.away, objective.is_set = call.group, 0, wanted > 0
             if differs:
                 matters = moved or objective.labels[1] or objective.labels[2]
                 call.relabelled |= bool(matters) and objective.response_time > 0
                 objective.roams = False
                 objective.response_time, objective.throughput = response_time, throughput
-                call.log_objective = objective.log_response_time = math.log(response_time)
-        elif objective.roams:
-            call.log_objective = math.log(response_time)
-        else:  # it may be moving, and its baselines are still for the old objective
-            response_time, throughput = objective.response_time, objective.throughput
+        elif not objective.roams:  # it may be moving, and its baselines are for the old objective
+            wanted, throughput = objective.response_time * objective.is_set, objective.throughput
+        limits[i, 0] = wanted
 
+        if call.no_upstream:
+            call.failed = False
+        call.timed = call.succeeded and not math.isnan(call.response_time)
         call.log_response_time = call.log_throughput = np.nan
-        if call.succeeded:
+        if call.timed:
             call.log_response_time = math.log(np.float32(max(call.response_time, SMALLEST)))
-            shortfalls[i, 0] = call.response_time / response_time
             if not math.isnan(call.throughput):
                 call.log_throughput = math.log(np.float32(max(call.throughput, SMALLEST)))
                 shortfalls[i, 1] = throughput / max(call.throughput, SMALLEST)
-    return shortfalls
+    return limits, shortfalls

@@ -63,7 +63,7 @@ def judge(call: Record, service: Record, pair: Record, teaches: bool, stream: Re
     if latency.last <= call.time < latency.last + SPACING:
         return False
     latency.last, turned = call.time, False
-    shift = call.log_response_time - latency.usual - path.offset
+    shift = call.own_pace - latency.usual - path.offset
     low = f32(0.5) * stream.log_ratio
     high = max(low, DEVIATIONS * latency.deviation)
     if path.samples:

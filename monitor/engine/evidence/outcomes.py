@@ -25,6 +25,7 @@ LEAST_HITS, DOUBTFUL_HITS = f32(4), f32(12)
 # However long a service has failed, it is never usual to fail this share of calls, or this much
 # more than the best of its group.
 NEVER_USUAL, PEER_MARGIN = f32(0.5), f32(0.1)
+NEVER = f32(1e-4)
 
 
 class _Chances(NamedTuple):
@@ -115,6 +116,22 @@ def judge(
         blame.is_cut_off(user.breadth) if at_fault else worst and degraded and not its_own_fault
     )
     return turned, user_turned, excused
+
+
+@step
+def judge_group(call: Record, group: Record, stream: Record) -> bool:
+    """Follow the calls that found no service in their group, and say whether that has turned."""
+    watched = group.unserved
+    if not (call.no_upstream or watched.active or watched.level):
+        return False
+    scale = group.scale = heaviest_after(group.scale, call.weight)
+    watched.baseline.usual.calls = scale / NEVER  # it is never usual, and needs no warm-up
+    hit, number = call.no_upstream, stream.number
+    trial = Trial(
+        call.time, number, hit, call.weight, scale, group.gap, NEVER, NEVER, f32(0), False
+    )
+    rule = Rule(SMALLEST_FAILING, f32(0), LEAST_HITS, f32(0), stream.page_after, ONE, stream.quiet)
+    return detector.observe(watched, trial, rule)
 
 
 @step

@@ -13,7 +13,13 @@ def members(state: State, group: int) -> np.ndarray:
     """The rows of a group's services."""
     services = state.services
     rows = np.flatnonzero(services.searchable("evidence", "group")[: services.size] == group)
-    return rows if group else rows[services["key"][rows] != 0]  # a free row is all zeros
+    rows = rows if group else rows[services["key"][rows] != 0]  # a free row is all zeros
+    return without_stand_ins(state, rows)
+
+
+def without_stand_ins(state: State, rows: np.ndarray) -> np.ndarray:
+    """Leave out the rows that only take a group's calls that reached no service."""
+    return rows[~state.services["evidence"]["stand_in"][rows]]
 
 
 def pairs_of(state: State, user_key: np.uint64, services: np.ndarray) -> np.ndarray:

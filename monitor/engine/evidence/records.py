@@ -22,6 +22,7 @@ SERVICE = record(
     **_SUBJECT,
     group="i4",
     retired="?",
+    stand_in="?",  # for its group, in the calls that reached no service
     acquitted="i8",  # the numbers of the calls at which an incident was put down to a caller,
     relabelled="i8",  # and at which a setting made its baseline void
     callers=CALLERS,
@@ -45,8 +46,16 @@ USER = record(
     discredit=CROSSING,
 )
 PAIR = record(path=PATH, failed=ODDS_RATIO, bad=ODDS_RATIO, latency=PATH_LATENCY, refusals=RUN)
-GROUP = record(newest="f8", best="i4", most_usual="f4", silenced="?")
-"""`newest` is when its latest member was first called."""
+GROUP = record(
+    newest="f8",  # when its latest member was first called
+    best="i4",
+    most_usual="f4",
+    silenced="?",
+    # Of its calls that reached no service.
+    gap="f4",
+    scale="f4",
+    unserved=DETECTOR,
+)
 STREAM = record(
     number="i8",
     time="f8",

@@ -140,7 +140,7 @@ def _compare(user: Record, service: Record, call: Record, weight: float) -> None
     user.shortfall += rate * service.good * (_expected(user, service.good) - call.good)
     lag = weight / LONG_MEMORY if user.compared == USER_MEMORY else 1.0
     user.usual_shortfall += lag * (user.shortfall - user.usual_shortfall)
-    if call.succeeded:
+    if call.timed:
         lateness, slowness = call.log_response_time - service.log_time, service.log_time
         slowness -= user.log_time
         user.indifference += rate * ((user.offset - lateness) * slowness - user.indifference)
@@ -163,7 +163,7 @@ def _vote(service: Record, call: Record, say: float, tenure: float, waited: floa
     least = say * (call.user != service.last_user) / (4 * CONSENSUS_VOTES)
     service.round += max(rate, least) * (min(waited, 100.0) - service.round)
     service.last_user = call.user
-    if call.succeeded:
+    if call.timed:
         service.log_time += rate * (call.log_response_time - service.log_time)
 
 

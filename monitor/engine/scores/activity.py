@@ -35,6 +35,8 @@ class Activity(Model):
                 failures="i8",
                 throttled="i8",
                 caller_errors="i8",
+                cancelled="i8",
+                unjudged="i8",  # callers' errors, early cancellations and health checks
                 last_seen="f8",
             ),
             "histogram": record(until_halving="i4", weights=("f4", BINS)),
@@ -104,8 +106,10 @@ def _count(
         service.good += call.good
         service.failures += call.failed
         service.throttled += call.status == THROTTLED
-        service.caller_errors += not (call.succeeded or call.failed)
-        if call.succeeded and not call.superseded:
+        service.caller_errors += call.refused
+        service.cancelled += call.cancelled
+        service.unjudged += not (call.succeeded or call.failed)
+        if call.timed and not call.superseded:
             histogram = histograms[call.service]
             position = (call.log_response_time - LOG_FASTEST) / BIN_WIDTH
             histogram.weights[int(clip(position, 0, BINS - 1))] += call.weight * call.belief

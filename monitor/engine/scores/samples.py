@@ -49,7 +49,7 @@ class Samples(Model):
         "services": {"sampling": record(load="f8", time="f8", kept="i8", heaviest="f8")},
         "stream": {"sampling": record(load="f8", time="f8", offered="i8", has_contexts="?")},
     }
-    texts = {"samples": ("context",)}
+    texts = {"samples": ("context", "operation")}
 
     # The row of each place in use. It follows from the rows, so it is not stored.
     _row_of: np.ndarray
@@ -73,6 +73,10 @@ class Samples(Model):
             state.stream["sampling"]["has_contexts"][0] = True
         elif state.stream["sampling"]["has_contexts"][0]:
             table.texts["context"][rows] = None
+        if "operation" in source.schema.names:
+            table.texts["operation"][rows] = source["operation"].take(positions).to_pylist()
+        elif state.routes.size:
+            table.texts["operation"][rows] = None
 
     def table(self) -> pa.Table:
         """The sampled calls of the services that are still known, oldest first."""
@@ -86,6 +90,7 @@ class Samples(Model):
             "service": state.services.texts["name"][services],
             "group": state.groups.texts["name"][state.services["group"][services]],
             "user": state.users.texts["name"][state.users.find(kept["user"][rows])],
+            "operation": table.texts["operation"][rows],
         }
         columns = {name: pa.array(values, pa.string()) for name, values in names.items()}
         for name in ("time", *_NUMBERS, "ok", "good"):
@@ -194,6 +199,6 @@ def _keep(
         sample.order, sample.time, sample.place = orders[i], call.time - call.age, places[i]
         sample.response_time, sample.throughput = call.response_time, call.throughput
         sample.latitude, sample.longitude = call.latitude, call.longitude
-        sample.objective = np.exp(call.log_objective)
+        sample.objective = call.objective
         sample.ok, sample.good = call.succeeded, call.good
     return rows, size

@@ -77,7 +77,7 @@ def _score(calls: np.ndarray, streams: np.ndarray) -> None:
         card.bin_calls[number] += 1
         card.bin_expected[number] += call.expected_good
         card.bin_good[number] += call.good
-        if call.succeeded:
+        if call.timed:
             card.timed += 1
             card.log_error += abs(call.log_response_time - call.expected_log_response_time)
         if card.calls >= MEMORY_CALLS:

@@ -19,7 +19,8 @@ MARGIN, MARGIN_ERRORS = 0.005, 1.5
 # A service must become about 10% faster or slower for that to count, over about this many calls.
 SPEED_MARGIN, SPEED_CALLS = f32(0.1), f32(100)
 
-STANDING = record(unreliability="f4", successes="f4", log_time="f4", held_log_time="f4")
+STANDING = record(unreliability="f4", successes="f4", log_time="f4", pace="f4", held_pace="f4")
+"""`pace` is the mean log time like for like: as if it were given its group's typical call."""
 
 
 @step
@@ -43,5 +44,6 @@ def learn_speed(standing: Record, call: Record, weight: float) -> None:
     first = standing.successes == 0
     standing.successes = min(standing.successes + weight, SPEED_CALLS)
     standing.log_time += weight / standing.successes * (call.log_response_time - standing.log_time)
-    held = standing.log_time if first else standing.held_log_time
-    standing.held_log_time = _hold(held, standing.log_time, SPEED_MARGIN)
+    standing.pace += weight / standing.successes * (call.pace - standing.pace)
+    held = standing.pace if first else standing.held_pace
+    standing.held_pace = _hold(held, standing.pace, SPEED_MARGIN)

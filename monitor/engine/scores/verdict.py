@@ -44,13 +44,15 @@ VERDICT = record(
     trouble_seconds="f8",  # for how long it had been in trouble, if its latest call was bad
     idle="f8",  # the seconds since then
     gone="?",
+    withdrawn="?",  # it has had no success since its group was left with no upstream
 )
 
 
 def for_everyone(state: State, rows: np.ndarray) -> np.ndarray:
     """A `VERDICT` for each of these services."""
     verdicts, services = np.zeros(len(rows), VERDICT), state.services["evidence"]
-    _read(services, state.services["shared"], rows, state.stream["evidence"]["time"][0], verdicts)
+    now, groups = state.stream["evidence"]["time"][0], state.groups["evidence"]
+    _read(services, state.services["shared"], groups, rows, now, verdicts)
     return _settle(state, rows, verdicts, refuse_everyone(state, rows))
 
 
@@ -75,6 +77,7 @@ def for_user(
     _personalize(
         state.services["evidence"],
         state.services["shared"],
+        state.services["operations"]["routed"],
         state.pairs["evidence"],
         rows,
         peers.pairs_of(state, user_key, rows),
@@ -129,10 +132,17 @@ def _is_unsettled(service: Record) -> bool:
 
 
 @step
+def _is_withdrawn(service: Record, group: Record) -> bool:
+    watched = group.unserved
+    is_empty = service.group > 0 and in_trouble(watched) and watched.level >= DETECTED
+    return is_empty and service.refusals.accepted < watched.incident.first
+
+
+@step
 def _state(service: Record, verdict: Record, failing: bool, degraded: bool) -> int:
     if service.retired:
         return RETIRED
-    if verdict.trust < POOR and failing and not verdict.gone:
+    if verdict.withdrawn or (verdict.trust < POOR and failing and not verdict.gone):
         return DOWN
     if service.rate.presence != ACTIVE:
         return SILENT
@@ -143,7 +153,12 @@ def _state(service: Record, verdict: Record, failing: bool, degraded: bool) -> i
 
 @kernel
 def _read(
-    services: np.ndarray, shared: np.ndarray, rows: np.ndarray, now: float, verdicts: np.ndarray
+    services: np.ndarray,
+    shared: np.ndarray,
+    groups: np.ndarray,
+    rows: np.ndarray,
+    now: float,
+    verdicts: np.ndarray,
 ) -> None:
     for i, verdict in enumerate(verdicts):
         service, evidence, standing = (
@@ -160,8 +175,9 @@ def _read(
         )
         verdict.low, verdict.high = trust.interval(verdict.trust, verdict.calls)
         verdict.unreliability = unreliability(standing, verdict.trust, verdict.calls)
-        verdict.log_time = standing.held_log_time if standing.successes else np.nan
+        verdict.log_time = standing.held_pace if standing.successes else np.nan
         degraded = _is_unsettled(service) or verdict.high < FAIR
+        verdict.withdrawn = _is_withdrawn(service, groups[service.group])
         verdict.state = _state(service, verdict, evidence.failed > 0.5, degraded)
         for watched in (service.failed, service.bad):
             if in_trouble(watched) and service.callers.latest.bad:
@@ -177,6 +193,7 @@ def _beyond(difference: float, noise: float) -> float:
 def _personalize(
     services: np.ndarray,
     shared: np.ndarray,
+    routed: np.ndarray,
     pairs: np.ndarray,
     rows: np.ndarray,
     pair_rows: np.ndarray,
@@ -192,7 +209,8 @@ def _personalize(
         verdict.unreliability += _beyond(apart, TRUST_NOISE)
         if not math.isnan(log_times[i]):
             offset = (pair.latency.offset - service.latency.offset) * (pair.latency.samples > 0)
-            offset += _beyond(log_times[i] - scores.standing.log_time - offset, TIME_NOISE)
+            if not routed[rows[i]]:  # else the forecast follows the user's mix of calls
+                offset += _beyond(log_times[i] - scores.standing.log_time - offset, TIME_NOISE)
             verdict.log_time += _beyond(offset, SPEED_MARGIN)
 
         cut_off = blame.is_degraded(service.callers, pair.path)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor import TrustMonitor
-from monitor.engine.evidence.labeller import BLINDING_SHARE
+from monitor.engine.evidence.timing import NEARLY_ALL
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.file_options import FileOptions
 from monitor.inputs.files import read_calls
@@ -53,12 +53,12 @@ def open_judged(
     services: str | None = None,
     slices: int | None = None,
 ) -> Recording:
-    """Like `open_recording`, but refuse a log for which the monitor would learn an objective."""
+    """Like `open_recording`, but refuse a log in which hardly any call could be good."""
     recording = open_recording(path, settings, options, services, slices)
     if not recording.is_matrix and not settings.objectives.response_time:
         calls = np.concatenate([recording.read(index) for index in range(recording.slices)])
         slow = calls["response_time"][calls["ok"]] > recording.objective
-        if slow.sum() > BLINDING_SHARE * len(slow):
+        if slow.sum() > NEARLY_ALL * len(slow):
             raise SettingsError("over 80% of these calls take over 1 s; give --objective SECONDS")
     return recording
 
@@ -73,6 +73,8 @@ def line_up(
     export: Path | None,
 ) -> Iterator[Field]:
     """Enter the chosen methods, or all, and always the outside models."""
+    objectives = settings.objectives.model_copy(update={"response_time": objective_of(settings)})
+    settings = settings.model_copy(update={"objectives": objectives})  # it must learn no other
     known = {m.name: m for m in (public_method(PRODUCT, partial(TrustMonitor, settings)), *peers)}
     methods = [known[name] for name in pick(chosen, list(known), "method")]
     methods += [*map(import_method, models or ()), *map(read_predictions, predictions or ())]

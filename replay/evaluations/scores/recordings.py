@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.engine.evidence.labeller import DEFAULT_RESPONSE_TIME
+from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.errors import InputError, SettingsError, TooLargeError
 from monitor.settings import Settings
 from replay.datasets.wsdream import EVERYTHING, SLICE_SECONDS, Dataset
@@ -44,7 +44,7 @@ class Recording:
     """Gives all the calls of a slice."""
     edges: np.ndarray
     """When each slice begins, and when the last one ends."""
-    objective: float = DEFAULT_RESPONSE_TIME
+    objective: float = DEFAULT_OBJECTIVE
     """A call is good when it succeeds within this many seconds."""
     groups: pa.Array | None = None
     """Each service's group."""
@@ -126,9 +126,9 @@ class Recording:
 def objective_of(settings: Settings) -> float:
     """The one objective by which every method is judged."""
     objectives = settings.objectives
-    if objectives.groups or objectives.services or objectives.throughput:
+    if objectives.groups or objectives.services or objectives.operations or objectives.throughput:
         raise SettingsError("every method is judged by one objective: set only its response_time")
-    return objectives.response_time or DEFAULT_RESPONSE_TIME
+    return objectives.response_time or DEFAULT_OBJECTIVE
 
 
 def positions(values: pa.Array | pa.ChunkedArray, names: pa.Array) -> np.ndarray:

@@ -50,6 +50,12 @@ class Scene:
         self.calls.loc[self.among(*when, **which), "response_time"] *= factor
         return self
 
+    def set(self, column, value, *when, **which):
+        """`value` may be a function of the chosen calls."""
+        chosen = self.among(*when, **which)
+        self.calls.loc[chosen, column] = value(self.calls[chosen]) if callable(value) else value
+        return self
+
     def vanish(self, *when, **which):
         self.calls = self.calls[~self.among(*when, **which)].copy()
         return self

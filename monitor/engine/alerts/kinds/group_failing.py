@@ -1,29 +1,44 @@
-"""Every service of a group that is in use is in trouble, so there is nothing to fail over to."""
+"""Every service of a group that is in use is in trouble, or none is left: nothing can take over."""
 
 from typing import Any
 
 import numpy as np
 
-from monitor.engine.alerts import incidents
+from monitor.engine.admission import UNGROUPED_ROW
+from monitor.engine.alerts import incidents, wording
 from monitor.engine.alerts.incidents import CAUSES, REVIEW_SECONDS
 from monitor.engine.alerts.kind import GROUPS, Figures, Finding, Firing, Kind
 from monitor.engine.core.kernel import Record
 from monitor.engine.evidence import peers
 from monitor.engine.evidence.incident import DETECTED, LASTING
-from monitor.engine.evidence.rate import GONE
+from monitor.engine.evidence.rate import GONE, GONE_AFTER
+
+NO_UPSTREAM = "no_upstream"
 
 
 class GroupFailing(Kind):
     title, subjects, pages = "Whole group failing", GROUPS, True
 
     def check(self, row: int, subject: Record, firing: dict[str, Firing]) -> Finding:
+        own, unserved = firing.get("GroupFailing"), subject["unserved"]
+        if (
+            unserved["level"]
+            and self.stream["time"] > unserved["incident"]["last_hit"] + GONE_AFTER
+        ):
+            return Finding(resolution="gone")
+        empty = incidents.finding_of(unserved, NO_UPSTREAM)
+        if incidents.is_going_on(unserved) or (own and own.cause == NO_UPSTREAM):
+            return empty
+        return self._check_members(row, own) if row != UNGROUPED_ROW else Finding()
+
+    def _check_members(self, row: int, own: Firing | None) -> Finding:
         services, rows = self.state.services["evidence"], self._members(row)
         level, recovering = (
             np.array([services[name][field][rows] for name in CAUSES.values()])
             for field in ("level", "recovering")
         )
         going_on = (level > 0) & ~recovering
-        detected, own = going_on & (level >= DETECTED), firing.get("GroupFailing")
+        detected = going_on & (level >= DETECTED)
         if own:  # a call to any member may be the one that ends it
             services["review_at"][rows] = self.stream["time"] + REVIEW_SECONDS
             self.state.services.changed[rows] = True
@@ -45,6 +60,9 @@ class GroupFailing(Kind):
         return rows[~services["retired"][rows] & (services["rate"]["presence"][rows] != GONE)]
 
     def figures(self, row: int, subject: Record, cause: str) -> Figures:
+        if cause == NO_UPSTREAM:
+            figures = {"measure": "success_share", "services": 0, "callers": 0}
+            return incidents.figures_of(subject["unserved"]) | figures | {"before": 1.0}
         detectors = self.state.services["evidence"][CAUSES[cause]]
         rows = peers.members(self.state, row)
         last_hits = detectors["incident"]["last_hit"][rows]
@@ -75,6 +93,12 @@ class GroupFailing(Kind):
         }
 
     def summarize(self, alert: dict[str, Any], words: dict[str, str]) -> str:
+        if alert["cause"] == NO_UPSTREAM:
+            story = (
+                "The group {subject} {is} out of upstreams: {lost} of {calls} reached no service "
+                "since {onset}. Look at its health checks and its service discovery."
+            )
+            return story.format_map(alert | words | {"lost": wording.percent(1 - alert["after"])})
         how = "failing: successes" if alert["cause"] == "failures" else "slow: good calls"
         story = (
             "All of the group {subject} {is} "

@@ -28,7 +28,8 @@ class LatencyShift(Kind):
         test = max((latency[test] for test in TESTS), key=_relevance)
         slowed = self.state.pairs["evidence"]["latency"]["slow_number"][pairs]
         pairs = pairs[slowed >= test["detector"]["incident"]["first"]]
-        usual = latency["usual"] + latency["offset"]
+        mix = self.state.services["operations"][row]
+        usual = latency["usual"] + latency["offset"] + mix["typical"] - mix["base"]
         figures = incidents.figures_of(test["detector"]) | incidents.caller_figures(
             self.state, pairs
         )

@@ -33,11 +33,12 @@ class ServiceSilent(_Silent):
     story = "{subject} has had no calls since {onset}, where it had {before:.3g} a second."
 
     def is_explained(self, subject: Record) -> bool:
-        """Whether bad calls drove its traffic away, or its caller has stopped reporting."""
+        """Whether trouble drove its traffic away, or its caller has stopped reporting."""
         caller = self.state.users["evidence"][subject["callers"]["latest"]["user"]]
         return bool(
             subject["failed"]["level"]
             or subject["bad"]["level"]
+            or self.state.groups["evidence"]["unserved"]["level"][subject["group"]]
             or caller["rate"]["presence"] != ACTIVE
         )
 

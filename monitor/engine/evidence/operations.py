@@ -1,0 +1,183 @@
+"""Rows for a group's operations, and for each route: an operation at one service.
+
+Only a call that succeeds or fails gives its operation a row, so a scanner's 404s take none. A group
+that is full counts further operations as one, until some of its own have fallen out of use.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.engine.admission import UNGROUPED_ROW
+from monitor.engine.core.kernel import Record, record
+from monitor.engine.core.keyed_table import KeyedTable
+from monitor.engine.core.keys import join_keys, key_of, keys_of
+from monitor.engine.core.state import State
+from monitor.engine.evidence.baseline import TALLY
+from monitor.engine.evidence.durations import DURATIONS, WARM_UP_CALLS
+from monitor.engine.evidence.health_checks import CHECKS, is_health_check
+from monitor.engine.evidence.norms import NORM
+from monitor.engine.evidence.tokens import FIT
+
+OTHER = "(other)"
+# Services in no group have nothing in common, so they get the room of this many groups.
+UNGROUPED_ROOM = 20
+# An operation gives way after this long without a call: one that was barely used, and any other.
+BRIEF_LEASE, LEASE = 3600.0, 8 * 86_400.0
+
+ANCHOR = record(calls="i4", log_time="f4")
+"""The mean of the first calls. It then holds still, so that all services are held against it."""
+OPERATION = record(
+    group="u8",  # the keys of its names
+    name="u8",
+    last_seen="f8",
+    calls="i8",
+    anchor=ANCHOR,
+    sized_anchor=ANCHOR,
+    typical_size=ANCHOR,  # of tokens + 1
+    whole=NORM,
+    sized=NORM,  # for an answer of the typical size
+    first=NORM,
+)
+ROUTE = record(
+    service="u8",
+    name="u8",
+    last_seen="f8",
+    born="i8",  # the number of the call that it was made for
+    calls="f8",  # by weight, as are the rest
+    good="f8",
+    failures="f8",
+    unjudged="f8",
+    recent=TALLY,  # of bad calls
+    scale="f4",  # the weight of one of those
+    judged="i8",  # each counted as one
+    group="i4",  # of its latest call
+    configured="f8",
+    configured_first="f8",
+    whole=DURATIONS,
+    sized=DURATIONS,  # as a multiple of what the fit needs
+    first=DURATIONS,
+    fit=FIT,
+)
+SERVICE = record(
+    checks=CHECKS,
+    routed="?",  # it has routes
+    configured="?",  # the objective of its latest call was
+    sized="?",  # its calls with no operation have a route too, since some had tokens
+    group="i4",  # of its latest call
+    main="u8",  # the name of its busiest route, and that one's calls
+    main_calls="f8",
+    base="f4",  # the log time of its first routed call, from which its own pace is counted
+    typical="f4",  # the usual log time of its mix of calls, over so many
+    timed="f4",
+    loosest="f8",  # of its objectives
+    log_loosest="f4",
+    plain=DURATIONS,  # of its calls with no route
+)
+GROUP = record(
+    operations="i4",
+    full_until="f8",
+    first_successes="i4",  # with no route, and how many of them missed the default objective
+    first_misses="i4",
+    anchor=ANCHOR,
+    plain=NORM,
+)
+NAME = record(key="u8", is_check="?", is_given="?")
+
+FIELDS: dict[str, dict[str, Any]] = {
+    "operations": {"operation": OPERATION},
+    "routes": {"route": ROUTE},
+    "services": {"operations": SERVICE},
+    "groups": {"operations": GROUP},
+}
+TEXTS: dict[str, tuple[str, ...]] = {"operations": ("name",)}
+
+
+class Names(NamedTuple):
+    """The operations of a run of calls."""
+
+    texts: list[str]
+    """The distinct ones. The last two are no operation, and `OTHER`."""
+    records: np.ndarray
+    numbers: np.ndarray
+    """Each call's place among them. It is empty if no call has an operation."""
+
+
+def names_of(source: pa.RecordBatch) -> Names:
+    if "operation" not in source.schema.names:
+        return Names(["", OTHER], _described(("", OTHER)), np.empty(0, np.int32))
+    column = source["operation"]
+    if isinstance(column, pa.DictionaryArray) and len(column.dictionary) > len(column):
+        column = column.dictionary_decode()
+    column = column.dictionary_encode()
+    texts = [*column.dictionary.to_pylist(), "", OTHER]
+    numbers = column.indices.fill_null(len(texts) - 2) if column.null_count else column.indices
+    records = _described(tuple(texts)) if len(texts) < 8 else _describe(texts)
+    return Names(texts, records, numbers.to_numpy().copy())
+
+
+def _describe(texts: list[str]) -> np.ndarray:
+    records = np.zeros(len(texts), NAME)
+    records["key"] = keys_of(pa.array(texts, pa.string()))
+    records["is_check"], records["is_given"] = list(map(_is_check, texts)), list(map(bool, texts))
+    return records
+
+
+_is_check = lru_cache(maxsize=4096)(is_health_check)
+_described = lru_cache(maxsize=1024)(lambda texts: _describe(list(texts)))
+
+
+def admit(state: State, call: Record, name: str, number: int, most: int) -> None:
+    """Make the rows that a call lacks, or else mark its group as full."""
+    group_key, service_key = (
+        state.groups["key"][[call["group"]]],
+        state.services["key"][[call["service"]]],
+    )
+    key, now = key_of(name), call["time"]
+    operation_key, route_key = join_keys(group_key, key), join_keys(service_key, key)
+    if state.operations.find(operation_key)[0] < 0:
+        if name not in ("", OTHER) and not _take_room(state, call["group"], now, most):
+            return
+        row = _new_row(state.operations, "operation", operation_key)
+        operation, state.operations.texts["name"][row] = state.operations["operation"][row], name
+        operation["group"], operation["name"], operation["last_seen"] = group_key[0], key[0], now
+    if state.routes.find(route_key)[0] < 0:
+        row = _new_row(state.routes, "route", route_key)
+        route = state.routes["route"][row]
+        route["service"], route["name"], route["last_seen"] = service_key[0], key[0], now
+        route["born"] = number
+
+
+def forget(state: State, service: int) -> None:
+    """Have a service learn anew how long its calls take."""
+    state.services["operations"][service] = np.zeros((), SERVICE)
+    routes = np.flatnonzero(state.routes["route"]["service"] == state.services["key"][service])
+    if len(routes):
+        state.routes.evict(routes)
+
+
+def _take_room(state: State, row: int, now: float, most: int) -> bool:
+    group, operations = state.groups["operations"][row], state.operations["operation"]
+    most *= UNGROUPED_ROOM if row == UNGROUPED_ROW else 1
+    state.groups.changed[row] = True
+    if group["operations"] >= most:
+        rows = np.flatnonzero(operations["group"] == state.groups["key"][row])
+        rows = rows[~np.isin(state.operations.texts["name"][rows], ["", OTHER])]
+        leases = np.where(operations["calls"][rows] < WARM_UP_CALLS, BRIEF_LEASE, LEASE)
+        expired = operations["last_seen"][rows] + leases < now
+        if expired.any():
+            state.operations.evict(rows[expired])
+        group["operations"] = np.count_nonzero(~expired)
+    if group["operations"] >= most:
+        group["full_until"] = now + BRIEF_LEASE / 10
+        return False
+    group["operations"] += 1
+    return True
+
+
+def _new_row(table: KeyedTable, field: str, key: np.ndarray) -> int:
+    if len(table) >= table.capacity:
+        table.evict(table.least(table[field]["last_seen"]))
+    return int(table.admit(key)[0][0])
