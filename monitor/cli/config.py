@@ -37,6 +37,10 @@ def check(
     settings = load_settings(path := file or config)
     if strays := stray_variables():
         raise SettingsError("; ".join(strays))
+    if settings.inputs.formats:
+        from monitor.inputs.logs.catalog import log_formats
+
+        log_formats(settings.inputs.formats)
     if settings.labels != Settings().labels:
         from monitor.engine.evidence.fuzzy import FuzzyRules
 

@@ -19,13 +19,19 @@ def _option(name: str, metavar: str | None, help: str) -> Any:
 
 
 Format = Annotated[
-    FileFormat | None,
-    _option("--format", "NAME", f"One of {', '.join(FileFormat)}. Unset: told from the content."),
+    str | None,
+    _option(
+        "--format",
+        "NAME",
+        f"{', '.join(FileFormat)} or a log format, such as envoy. Unset: told from the content.",
+    ),
 ]
 Columns = Annotated[
     list[str] | None,
     _option(
-        "--column", "FIELD=HEADER", "Read a column as a field: duration_ms=Elapsed. Repeatable."
+        "--column",
+        "FIELD=HEADER",
+        "Read a column as a field: duration_ms=Elapsed, service=2 or ignore=Notes. Repeatable.",
     ),
 ]
 User = Annotated[str | None, _option("--user", "NAME", "The user of calls that name none.")]
@@ -62,7 +68,7 @@ def ask(server: Remote, path: str, expected: str) -> dict[str, Any]:
 
 
 def file_options(
-    format: FileFormat | None = None,
+    format: str | None = None,
     columns: list[str] | None = None,
     user: str | None = None,
     time_format: str | None = None,
@@ -70,15 +76,18 @@ def file_options(
     encoding: str = "utf-8",
 ) -> FileOptions:
     """Gather the options as they were typed."""
-    headers = {}
+    headers, ignored = {}, []
     for choice in columns or ():
         name, _, header = choice.partition("=")
         if not header:
             raise SettingsError(
                 f"--column takes FIELD=HEADER, such as service=Host, not {choice!r}"
             )
-        headers[name.strip()] = header
-    return FileOptions(format, headers, user, time_format, decimal, encoding)
+        if name.strip() == "ignore":
+            ignored.append(header)
+        else:
+            headers[name.strip()] = header
+    return FileOptions(format, headers, user, time_format, decimal, encoding, tuple(ignored))
 
 
 def print_faults(summary: "Summary", *notes: str) -> None:

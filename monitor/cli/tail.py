@@ -15,7 +15,7 @@ from monitor.cli.options import Config, Kafka, Topic
 from monitor.cli.reading import Columns, Format, TimeFormat, User, file_options
 from monitor.errors import SettingsError, TooLargeError
 from monitor.formats import skipped_lines
-from monitor.inputs.file_options import LINE_FORMATS
+from monitor.inputs.file_options import WHOLE_FORMATS
 from monitor.inputs.remote import DEFAULT_URL, Remote
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def tail(
     time_format: TimeFormat = None,
     config: Config = None,
 ) -> None:
-    """Follow an Envoy or nginx access log, or JSON lines, and report its calls.
+    """Follow an access log, a load test's results or JSON lines, and report its calls.
 
     It follows rotation, waits out a server that is away, and resumes where it stopped.
     """
@@ -67,8 +67,8 @@ def tail(
 
     if to and kafka:
         raise SettingsError("pass --to or --kafka, not both")
-    if format and format not in LINE_FORMATS:
-        raise SettingsError(f"tail reads {', '.join(LINE_FORMATS)}; use `trustmon replay --to URL`")
+    if format in WHOLE_FORMATS:
+        raise SettingsError(f"tail does not follow {format}; use `trustmon replay --to URL`")
     settings = load_settings(config, cluster={"kafka": kafka, "topic": topic})
     cluster = settings.cluster
     remote = Remote(to or DEFAULT_URL) if to or not cluster.kafka else None

@@ -64,7 +64,7 @@ REASONS = (
     "missing_service",
     "missing_response_time",
     "name_too_long",
-    *(f"bad_{name}" for name in [*CALL.names, "bytes"]),
+    *(f"bad_{name}" for name in [*CALL.names, "bytes", "error"]),
 )
 """Every reason for which validation rejects a row."""
 

@@ -145,7 +145,7 @@ def numbers(column: Column) -> np.ndarray:
                 return np.array(column, np.float64)
             except OverflowError:
                 pass
-        return _each(column, _number)
+        return read_each(column, _number)
     kind = column.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         return column.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
@@ -153,7 +153,7 @@ def numbers(column: Column) -> np.ndarray:
         return numbers(column.view(pa.int64())) / PER_SECOND[kind.unit]
     if pa.types.is_string(kind) and (parsed := _cast(column, pa.float64())) is not None:
         return numbers(parsed)
-    return _each(column, _number)
+    return read_each(column, _number)
 
 
 def instants(column: Column) -> np.ndarray:
@@ -164,7 +164,7 @@ def instants(column: Column) -> np.ndarray:
             return _nan_is_wrong(numbers(column))
         if kinds == {str} and "".join(column).isascii():
             return instants(pa.array(column, pa.string()))
-        return _each(column, _instant)
+        return read_each(column, _instant)
     kind = column.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         if not column.null_count:
@@ -179,7 +179,7 @@ def instants(column: Column) -> np.ndarray:
         for target in pa.timestamp("ns", "UTC"), pa.timestamp("ns"), pa.float64():
             if (parsed := _cast(column, target)) is not None:
                 return instants(parsed)
-    return _each(column, _instant)
+    return read_each(column, _instant)
 
 
 def truths(column: Column) -> np.ndarray:
@@ -189,7 +189,7 @@ def truths(column: Column) -> np.ndarray:
             return np.array(column, np.float64)
     elif pa.types.is_boolean(column.type):
         return numbers(column.cast(pa.int8()))
-    return _each(column, _truth)
+    return read_each(column, _truth)
 
 
 def texts(column: Column) -> tuple[pa.Array, np.ndarray | None]:
@@ -268,7 +268,7 @@ def _cast(column: pa.Array, target: pa.DataType) -> pa.Array | None:
         return None
 
 
-def _each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
+def read_each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
     """Read values one at a time: the way for a column of mixed or unusual types."""
 
     def guarded(value: Any) -> float:
@@ -284,8 +284,8 @@ def _each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
     if pa.types.is_string(column.type):
         column = column.dictionary_encode()
     if pa.types.is_dictionary(column.type):
-        return per_row(column, _each(column.dictionary.to_pylist(), read), nan)
-    return _each(column.to_pylist(), read)
+        return per_row(column, read_each(column.dictionary.to_pylist(), read), nan)
+    return read_each(column.to_pylist(), read)
 
 
 def _number(value: Any) -> float:

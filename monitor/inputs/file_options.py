@@ -9,26 +9,26 @@ from monitor.errors import SettingsError
 
 
 class FileFormat(StrEnum):
+    """The formats of calls and traces. Those of logs are declared, and go by their names."""
+
     CSV = "csv"
     JSON = "json"
     JSONL = "jsonl"
     PARQUET = "parquet"
-    ENVOY = "envoy"
-    NGINX = "nginx"
     OTLP = "otlp"
 
 
-LINE_FORMATS = (FileFormat.ENVOY, FileFormat.NGINX, FileFormat.JSONL, FileFormat.OTLP)
-"""Those in which each line stands alone."""
+WHOLE_FORMATS = (FileFormat.CSV, FileFormat.JSON, FileFormat.PARQUET)
+"""Those that cannot be followed line by line."""
 
 
 @dataclass(frozen=True, slots=True)
 class FileOptions:
     """How to read a file. What is unset is told from its content."""
 
-    format: FileFormat | None = None
+    format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
-    """The file's own header for each field: `{"duration_ms": "Elapsed"}`."""
+    """For each field, the file's header or its position from 1: `{"duration_ms": "Elapsed"}`."""
     user: str | None = None
     """The user of the calls that name none."""
     time_format: str | None = None
@@ -36,6 +36,8 @@ class FileOptions:
     decimal: str | None = None
     """The decimal mark in a CSV file."""
     encoding: str = "utf-8"
+    ignored: tuple[str, ...] = ()
+    """Headers that are no fields, whatever they seem."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from monitor.inputs import outcomes
-from monitor.settings.inputs import PLACEHOLDER, Rule
+from monitor.settings.inputs import Rule
+from monitor.settings.templates import PLACEHOLDER
 
 _NAMES = ("service", "group", "user", "operation")
 _OUTCOME_FIELDS = {field for outcome in outcomes.NAMED.values() for field in outcome}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from monitor.inputs.calls import CALL, CONTEXT_PREFIX
 from monitor.inputs.units import SPELLINGS
 
-FIELDS = frozenset([*CALL.names, "bytes"]).union(*SPELLINGS.values())
+FIELDS = frozenset([*CALL.names, "bytes", "error"]).union(*SPELLINGS.values())
 
 _LONGEST = 64
 _PUNCTUATION = re.compile(r"[\W_]")

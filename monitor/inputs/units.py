@@ -21,6 +21,20 @@ SPELLINGS = {
 }
 """The names of each field, by precedence, and how many of their units make a second."""
 
+START_TIME = {"start_time": 1.0} | _with_units("start_time")
+"""What a log format may give in place of `time`."""
+
+_QUANTITIES = {
+    name: field
+    for field, names in (SPELLINGS | {"start_time": START_TIME}).items()
+    for name in names
+}
+
+
+def quantity(name: str) -> str:
+    """Give a field's plain name: `duration_ms` is a `response_time`."""
+    return _QUANTITIES.get(name, name)
+
 
 def looks_like_milliseconds(seconds: np.ndarray, ok: pa.Array) -> bool:
     """Tell whether most successes took over a minute, or many took whole numbers from 5 up.

@@ -31,6 +31,7 @@ from monitor.inputs.columns import (
     truths,
     value_at,
 )
+from monitor.inputs.statuses import CLIENT_CLOSED, UPGRADED, errors, statuses, verdicts
 from monitor.inputs.units import IN_MILLISECONDS, SPELLINGS, looks_like_milliseconds
 from monitor.settings.inputs import InputsSettings
 
@@ -39,8 +40,8 @@ LAST_TIME = 1e10
 
 MAX_WEIGHT = 1e6
 _MAX_SIZE = 1e15
+_NO_STATUS = 600
 _LONGEST_STAND_IN = (MAX_NAME_BYTES - len(NO_UPSTREAM)) // 4  # a character takes up to 4 bytes
-UPGRADED, CLIENT_CLOSED = 101, 499
 
 
 def validate(
@@ -67,7 +68,9 @@ def validate(
     outcome, untimed = _outcome(rows, settings, unserved)
     longest = settings.max_response_time
     expected = f"from 0 to {longest:g} seconds"
-    seconds = rows.seconds("response_time", numbers, longest, expected, unread=untimed)
+    seconds = rows.seconds(
+        "response_time", numbers, longest, expected, untimed, outcome.get("cancelled")
+    )
     calls |= {"response_time": _floats(seconds), **outcome}
     if calls["response_time"].null_count:
         succeeded = np.asarray(calls["ok"].fill_null(False))
@@ -87,7 +90,7 @@ def validate(
     return Batch(
         valid.filter(rows.kept()) if rows.rejections else valid,
         [rows.rejections[row] for row in sorted(rows.rejections)],
-        (IN_MILLISECONDS,) if doubtful else (),
+        (IN_MILLISECONDS,) * doubtful + tuple(rows.warnings),
     )
 
 
@@ -98,6 +101,9 @@ class _Rows:
         self.columns = columns
         self.count = count
         self.rejections: dict[int, Rejection] = {}
+        self.warnings: dict[str, None] = {}
+        self.failed = np.zeros(count, bool)
+        """Marks the calls that failed or were given up, since to reject one would raise trust."""
 
     def reject(self, wrong: np.ndarray, reason: str, message: str, shown: str = "") -> None:
         """Refuse the marked rows. The message ends with their value in the column `shown`."""
@@ -105,6 +111,12 @@ class _Rows:
             if row not in self.rejections:
                 value = f", not {_quote(value_at(self.columns[shown], row))}" if shown else ""
                 self.rejections[row] = Rejection(row, reason, message + value)
+
+    def doubt(self, wrong: np.ndarray, field: str, message: str, shown: str = "") -> None:
+        """Refuse the rows with a wrong detail, but for failed calls, which do without it."""
+        if (wrong & self.failed).any():
+            self.warnings[f"failed calls are kept without their {field} if it is unusable"] = None
+        self.reject(wrong & ~self.failed, f"bad_{field}", message, shown or field)
 
     def kept(self) -> np.ndarray:
         kept = np.ones(self.count, bool)
@@ -139,7 +151,7 @@ class _Rows:
         wrong = (values < low) | (values > high)
         if not wrong.any():
             return values
-        self.reject(wrong, f"bad_{field}", f"{field} must be from {low:g} to {high:g}", field)
+        self.doubt(wrong, field, f"{field} must be from {low:g} to {high:g}")
         return np.where(wrong, nan, values)
 
     def flag(self, field: str) -> np.ndarray:
@@ -157,8 +169,12 @@ class _Rows:
         most: float,
         expected: str,
         unread: np.ndarray | None = None,
+        capped: pa.Array | None = None,
     ) -> np.ndarray:
-        """Read a field from the first of its spellings that each row has, in seconds."""
+        """Read a field from the first of its spellings that each row has, in seconds.
+
+        The rows marked `unread` get none, and those that are `capped` get at most `most`.
+        """
         merged = None
         for name, per_second in SPELLINGS[field].items():
             if name not in self.columns:
@@ -169,12 +185,14 @@ class _Rows:
                 values = values / per_second
             if unread is not None and unread.any():
                 values = np.where(unread, nan, values)
+            if capped is not None:
+                values = np.where(capped.is_valid(), np.minimum(values, most), values)
             wrong = (values < 0) | (values > most)
             if merged is not None:
                 wrong &= np.isnan(merged)
             if wrong.any():
                 message = f"{field} must be {expected} (milliseconds go in {field}_ms)"
-                self.reject(wrong, f"bad_{field}", message, name)
+                self.doubt(wrong, field, message, name)
                 values = np.where(wrong, nan, values)
             merged = values if merged is None else np.where(np.isnan(merged), values, merged)
         return np.full(self.count, nan) if merged is None else merged
@@ -188,31 +206,38 @@ def _stand_ins(groups: pa.Array | pa.Scalar) -> pa.Array | pa.Scalar:
 def _outcome(
     rows: _Rows, settings: InputsSettings, unserved: np.ndarray
 ) -> tuple[dict[str, pa.Array], np.ndarray]:
-    """Settle `ok`: by a flag, else as given, else by `status`, else true. Mark untimed calls."""
+    """Settle `ok`: by a flag, else as given, else by `status` and `error`. Mark untimed calls."""
     given = rows.columns.get("ok")
-    settled = isinstance(given, pa.BooleanArray) and not given.null_count
-    ok, columns = np.ones(rows.count), {}
     cancelled, mistaken, untimed = map(rows.flag, ("cancelled", "caller_error", "untimed"))
-    closed = np.zeros(rows.count, bool)
+    stated = np.full(rows.count, nan) if given is None else verdicts(given)
+    rows.reject(stated < 0, "bad_ok", "ok must be true or false", "ok")
+    erred = np.zeros(rows.count, bool)
+    if "error" in rows.columns:
+        said = errors(rows.columns["error"])
+        rows.reject(
+            (said < 0) & np.isnan(stated), "bad_error", "error must be text or a code", "error"
+        )
+        erred = said > 0
+    ok, columns, closed = np.where(erred, 0.0, 1.0), {}, np.zeros(rows.count, bool)
     if "status" in rows.columns:
-        status = rows.between("status", 0, 599)
-        missing = np.isnan(status)
-        codes = np.where(missing, 600, status).astype(np.int16)
-        wrong = ~missing & ((codes != status) | ((codes > 0) & (codes < 100)))
-        rows.reject(wrong, "bad_status", "status must be an HTTP status or 0", "status")
+        settled = (stated >= 0) | erred | cancelled | mistaken | unserved
+        codes, said = _statuses(rows, settled)
+        missing = codes == _NO_STATUS
         columns["status"] = pa.array(codes, mask=missing if missing.any() else None)
-        ok = outcomes(settings.failure_statuses, settings.success_statuses)[codes]
+        by_status = outcomes(settings.failure_statuses, settings.success_statuses)[codes]
+        # An error beside a status from 400 up only describes it.
+        ok = np.where(erred & (missing | (codes < 400)) | (said == 0), 0.0, by_status)
         untimed |= codes == UPGRADED
         closed = (codes == CLIENT_CLOSED) & np.isnan(ok)
-    if settled and not (cancelled | mistaken | untimed | unserved).any():
+    is_whole = isinstance(given, pa.BooleanArray) and not given.null_count
+    if is_whole and not (cancelled | mistaken | untimed | unserved).any():
+        rows.failed = stated == 0
         return {"ok": given, **columns}, untimed
-    if given is not None:
-        stated = truths(given)
-        rows.reject(stated < 0, "bad_ok", "ok must be true or false", "ok")
-        ok = np.where(np.isnan(stated), ok, stated)
+    ok = np.where(np.isnan(stated), ok, stated)
     cancelled = (cancelled | (closed & np.isnan(ok) & ~mistaken)) & ~unserved
     mistaken &= ~(cancelled | unserved)
     neither = (np.isnan(ok) | cancelled | mistaken) & ~unserved
+    rows.failed = ((ok == 0) & ~mistaken) | cancelled | unserved
     flags = {
         "cancelled": cancelled,
         "caller_error": mistaken,
@@ -224,10 +249,19 @@ def _outcome(
     return {"ok": succeeded, **columns}, untimed
 
 
+def _statuses(rows: _Rows, settled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Read the codes and the words. An odd one costs only a row that has no other outcome."""
+    status, said = statuses(rows.columns["status"])
+    usable = (status == 0) | ((status >= 100) & (status < 600) & (status == np.floor(status)))
+    message = "status must be an HTTP status, 0, or a word such as up or down"
+    rows.reject(~(usable | np.isnan(status) | settled), "bad_status", message, "status")
+    return np.where(usable, status, _NO_STATUS).astype(np.int16), said
+
+
 @lru_cache(maxsize=16)
 def outcomes(failures: tuple[int | str, ...], successes: tuple[int | str, ...]) -> np.ndarray:
     """Tabulate each status as 1, 0 or NaN for neither. The last entry stands for no status."""
-    table = np.ones(601)
+    table = np.ones(_NO_STATUS + 1)
     table[0] = table[400:600] = nan
     rules = [(status, 0.0) for status in failures] + [(status, 1.0) for status in successes]
     for status, outcome in sorted(rules, key=lambda rule: isinstance(rule[0], int)):

@@ -398,6 +398,7 @@ components:
         operation: { type: string, description: "What was asked: a route template, an RPC method." }
         output_tokens: { type: number, minimum: 0, description: The size of a model's answer. }
         first_token: { type: number, minimum: 0, description: The seconds to the answer's start. }
+        error: { description: "An error's message, name or code, which fails a call with no `ok`." }
         cancelled: { type: boolean, description: The caller gave up after `response_time`. }
         caller_error: { type: boolean, description: "The caller's own mistake, whatever the status." }
         untimed: { type: boolean, description: A connection or a stream. Its duration is not judged. }

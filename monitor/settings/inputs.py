@@ -3,11 +3,11 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, PositiveFloat, model_validator
 
+from monitor.settings.log_formats import LogFormat
 from monitor.settings.section import Section
-
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+from monitor.settings.templates import Match, Template
 
 
 def _status(value: int | str) -> int | str:
@@ -16,26 +16,13 @@ def _status(value: int | str) -> int | str:
     return value if str(value).endswith("xx") else int(value)
 
 
-def _pattern(value: object) -> object:
-    if isinstance(value, dict):
-        raise ValueError('a field whose name has dots needs quotes, as in "url.path"')
-    return str(value) if isinstance(value, int) else value
-
-
-def _template(value: str) -> str:
-    if set("{}") & set(PLACEHOLDER.sub("", value)):
-        raise ValueError("each { needs a field's name and a }")
-    return value
-
-
 Status = Annotated[int | str, AfterValidator(_status)]
-Template = Annotated[str, Field(min_length=1), AfterValidator(_template)]
 
 
 class Rule(Section):
     """One `[[inputs.rules]]` entry. In a template, `{NAME}` is a field or a captured group."""
 
-    match: dict[str, Annotated[re.Pattern[str], BeforeValidator(_pattern)]] = {}
+    match: Match = {}
     """Fields, each with a regular expression that its whole value must match. Empty: all calls."""
 
     service: Template | None = None
@@ -81,6 +68,9 @@ class InputsSettings(Section):
 
     max_response_time: PositiveFloat = 900.0
     """Seconds. A longer response time is rejected, as it is probably in milliseconds."""
+
+    formats: dict[str, LogFormat] = {}
+    """Log formats of your own, by name. They are tried before those that are built in."""
 
     rules: tuple[Rule, ...] = ()
     """Rules that name the calls in spans and access logs. The first to set a value wins."""

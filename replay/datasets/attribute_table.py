@@ -43,7 +43,7 @@ def read_attributes(
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
     except InputError as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
     except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
     return table.dropna(subset=names[0]).reset_index(drop=True), names[0]

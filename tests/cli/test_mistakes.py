@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.inputs.logs.nginx import LOG_FORMAT
+from monitor.inputs.logs.catalog import LOG_FORMAT
 from tests.servers import free_port
 
 
@@ -23,4 +23,4 @@ def test_nginx_s_default_log_gets_the_documented_format_to_paste(trustmon, tmp_p
     log = tmp_path / "access.log"
     log.write_text('127.0.0.1 - - [01/Jan/2024:00:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "-"\n')
     assert LOG_FORMAT in trustmon("config", "preview", log).stderr
-    assert LOG_FORMAT in (Path(__file__).parents[2] / "docs" / "inputs.md").read_text()
+    assert LOG_FORMAT in (Path(__file__).parents[2] / "docs" / "logs.md").read_text()

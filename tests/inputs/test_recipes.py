@@ -52,7 +52,7 @@ def upstream():
 class Nginx(Server):
     def __init__(self, directory, upstreams):
         super().__init__(directory)
-        logging = recipe("nginx", "nginx").replace("/var/log/nginx", str(directory))
+        logging = recipe("nginx", "nginx", "logs").replace("/var/log/nginx", str(directory))
         kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
         (directory / "nginx.conf").write_text(f"""
             daemon off; master_process off; pid nginx.pid; events {{}}
@@ -76,7 +76,7 @@ class Nginx(Server):
 
 def test_tail_follows_a_real_nginx_through_a_rotation_and_a_crash(server, upstream, tmp_path):
     addresses, log = [upstream(503), upstream(200)], tmp_path / "trustmon.log"
-    line = recipe("nginx", "sh").replace("/var/log/nginx", str(tmp_path))
+    line = recipe("nginx", "sh", "logs").replace("/var/log/nginx", str(tmp_path))
     tail = command(line, "--to", server.url)
     environment = os.environ | {"XDG_STATE_HOME": str(tmp_path)}
 
@@ -117,7 +117,7 @@ def test_tail_reads_envoy_from_gzip_and_from_a_pipe_and_loses_nothing_to_an_outa
     server, tmp_path
 ):
     (log := tmp_path / "access.log").write_bytes(gzip.compress(envoy_log("packed").encode()))
-    line = recipe("Envoy", "sh").replace("/var/log/envoy", str(tmp_path))
+    line = recipe("Envoy", "sh", "logs").replace("/var/log/envoy", str(tmp_path))
     tail = command(line, "--once", "--position", tmp_path / "position")
     away = subprocess.run(
         [*tail, "--to", f"127.0.0.1:{free_port()}"], capture_output=True, text=True

@@ -82,6 +82,8 @@ def test_every_kind_of_table_gives_the_same_calls(table):
         ({"status": 14}, "bad_status"),
         ({"status": 200.5}, "bad_status"),
         ({"ok": "maybe"}, "bad_ok"),
+        ({"status": "unknown"}, "bad_status"),
+        ({"error": 0.03}, "bad_error"),
         ({"throughput": -1}, "bad_throughput"),
         ({"latitude": 91, "longitude": 0}, "bad_latitude"),
         ({"weight": 0}, "bad_weight"),
@@ -198,7 +200,7 @@ ODD += [0.25, -1, nan, inf, 1e300, 2**70, b"\xff", [], [1], {}, {"k": 1}, "x" * 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(8))
 def test_a_row_s_fate_is_its_own_and_valid_calls_stay_as_they_are(seed):
-    dice, fields = random.Random(seed), [*CALL.names, "bytes", "duration_ms", "time_ms"]
+    dice, fields = random.Random(seed), [*CALL.names, "bytes", "error", "duration_ms", "time_ms"]
     rows = [GOOD | {name: dice.choice(ODD) for name in dice.sample(fields, 2)} for _ in range(150)]
     whole, alone = check(rows), [check([row]) for row in rows]
     assert 0 < len(whole.calls) < len(rows)
@@ -215,3 +217,50 @@ def test_two_columns_for_one_field_are_refused():
     for calls in (table, table.to_pandas()):
         with pytest.raises(InputError, match="two columns are named response_time"):
             validate(calls, InputsSettings(), 0.0)
+
+
+@pytest.mark.parametrize(
+    ("fields", "ok", "status"),
+    [
+        ({"status": "UP"}, True, None),
+        ({"status": "Timed out"}, False, None),
+        ({"status": False}, False, None),
+        ({"status": "503 Service Unavailable"}, False, 503),
+        ({"status": "HTTP 404"}, None, 404),
+        ({"status": "DEADLINE_EXCEEDED"}, False, 504),
+        ({"status": "canceled"}, None, 499),
+        ({"ok": "KO"}, False, None),
+        ({"ok": "passed", "status": "n/a"}, True, None),
+        ({"error": "connection reset"}, False, None),
+        ({"error": {"code": -32000}, "status": 200}, False, 200),
+        ({"error": "no such user", "status": 404}, None, 404),
+        ({"error": "retried", "ok": True}, True, None),
+        ({"error": "<nil>"}, True, None),
+        ({"error": 0}, True, None),
+    ],
+)
+def test_an_outcome_may_be_in_words(fields, ok, status):
+    call = one(**fields)
+    assert (call["ok"], call.get("status")) == (ok, status)
+
+
+@pytest.mark.parametrize("end", [{"ok": False}, {"error": "reset"}, {"cancelled": True}])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"status": "java.net.SocketException"},
+        {"status": 999},
+        {"response_time": -1},
+        {"response_time": 3600},
+        {"response_time": "timeout"},
+        {"bytes": -1},
+    ],
+)
+def test_a_call_that_did_not_succeed_is_kept_whatever_else_is_odd_about_it(end, odd):
+    assert one(**end, **odd)["ok"] is (None if "cancelled" in end else False)
+    assert check([GOOD | odd]).rejections
+
+
+def test_a_caller_that_gave_up_very_late_still_waited_long():
+    assert one(cancelled=True, response_time=3600)["response_time"] == 900
+    assert "response_time" in check([GOOD | {"ok": False, "response_time": 3600}]).warnings[0]

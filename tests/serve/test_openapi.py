@@ -79,7 +79,11 @@ def test_the_parameters_are_those_described(kind):
 
 
 def test_the_fields_of_a_call_and_the_methods_are_those_described():
-    assert set(DOCUMENT["components"]["schemas"]["Call"]["properties"]) == {*CALL.names, "bytes"}
+    assert set(DOCUMENT["components"]["schemas"]["Call"]["properties"]) == {
+        *CALL.names,
+        "bytes",
+        "error",
+    }
     described = {each["name"]: each for each in OPERATIONS["GET", "/v1/services"]["parameters"]}
     assert described["method"]["schema"]["enum"] == list(METHODS)
 

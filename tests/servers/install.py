@@ -13,7 +13,6 @@ from pathlib import Path
 
 from tests.servers.programs import CACHE, LAUNCHERS, advice, find
 
-POM = Path(__file__).with_name("pom.xml")
 # A package index of our own needs no root.
 APT = ["apt-get", "-qq", "-o", f"Dir::State::Lists={CACHE}/apt", "-o", f"Dir::Cache={CACHE}/apt"]
 OWN_PAGES = f"--web.local-assets={CACHE}/debian/usr/share/prometheus/web/"
@@ -31,11 +30,27 @@ def write_launcher(program, *command):
     launcher.chmod(0o755)
 
 
+def fetch_jars(program, jars):
+    pom = Path(__file__).with_name(f"{program}.pom.xml")
+    run("mvn", "-B", "-q", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={jars}")
+
+
 def from_maven(program):
     """Kafka's launcher is `java` with the broker on its class path."""
-    jars = CACHE / "kafka"
-    run("mvn", "-B", "-q", "-f", POM, "dependency:copy-dependencies", f"-DoutputDirectory={jars}")
+    fetch_jars(program, jars := CACHE / program)
     write_launcher(program, "java", "-cp", jars / "*")
+
+
+def assemble_jmeter(program):
+    """JMeter finds its settings and its parts around its own jar."""
+    home = CACHE / program
+    fetch_jars(program, home / "lib")
+    shutil.unpack_archive(next(home.glob("lib/ApacheJMeter_config-*")), home, "zip")
+    for folder, jars in {"bin": "ApacheJMeter-*", "lib/ext": "ApacheJMeter_*"}.items():
+        (home / folder).mkdir(exist_ok=True)
+        for jar in list(home.glob(f"lib/{jars}")):
+            jar.rename(home / folder / jar.name)
+    write_launcher(program, "java", "-jar", next(home.glob("bin/ApacheJMeter-*")))
 
 
 def from_conda(program, package=None):
@@ -116,6 +131,7 @@ WAYS = {
     ],
     "alertmanager": [unpack_alertmanager],
     "nginx": [debian_daemon("nginx", "usr/sbin/nginx"), from_conda],
+    "haproxy": [debian_daemon("haproxy", "usr/sbin/haproxy")],
     "chromium": [install_debian],
     "weka": [install_debian],
     "docker-compose": [from_conda, install_debian],
@@ -123,6 +139,9 @@ WAYS = {
     "curl": [install_debian],
     "wget": [install_debian],
 }
+
+LARGE = {"traefik": [from_conda], "k6": [from_conda], "jmeter": [assemble_jmeter]}
+"""Only slow tests need these, and get them themselves."""
 
 
 def install(programs=WAYS):
@@ -138,7 +157,7 @@ def install(programs=WAYS):
 
 def get(program):
     failures = []
-    for way in WAYS[program]:
+    for way in (WAYS | LARGE)[program]:
         try:
             way(program)
         except subprocess.CalledProcessError as error:

@@ -16,6 +16,7 @@ SOURCES = {
     "promtool": "Prometheus",
     "alertmanager": "Alertmanager",
     "nginx": "nginx",
+    "haproxy": "HAProxy",
     "chromium": "Chromium",
     "weka": "Weka",
     "docker-compose": "Docker Compose",

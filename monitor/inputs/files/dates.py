@@ -5,8 +5,9 @@ import warnings
 import numpy as np
 import pyarrow as pa
 
-from monitor.errors import InputError, SettingsError
+from monitor.errors import SettingsError
 from monitor.inputs.columns import WRONG, Column, instants, texts
+from monitor.inputs.files.needs import Need, OptionsNeededError
 
 _TRIED = 20
 
@@ -14,8 +15,9 @@ _TRIED = 20
 class Dates:
     """Reads one file's times. The first that are not Unix seconds or ISO 8601 fix its format."""
 
-    def __init__(self, time_format: str | None) -> None:
-        self._stated = self._format = time_format
+    def __init__(self, time_format: str | None, usual: str | None = None) -> None:
+        """`time_format` is that of every time. `usual` is tried in place of a guess."""
+        self._stated, self._format = time_format, time_format or usual
 
     def read(self, column: Column) -> Column:
         """Return the column in a form that validation reads."""
@@ -73,10 +75,11 @@ def _guess_format(spelled: pa.Array) -> str | None:
         best, rival = readings[ranked[0]], readings[other]
         if np.sum(best == WRONG) == np.sum(rival == WRONG) and (best != rival).any():
             example = distinct[int(np.argmax(best != rival))].as_py()
-            raise InputError(
+            message = (
                 f"the time {example!r} can be read in two ways: "
                 f"pass --time-format '{ranked[0]}' or --time-format '{other}'"
             )
+            raise OptionsNeededError([Need(message, {"time_format": ranked[0]})])
     return ranked[0] if ranked else None
 
 

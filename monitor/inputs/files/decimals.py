@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.errors import InputError
+from monitor.inputs.files.needs import Need, OptionsNeededError
 
 _SPACE = r"[ '\x{a0}\x{202f}\x{2019}]"
 
@@ -49,10 +49,11 @@ def _find_mark(values: pa.ChunkedArray, doubted: str) -> str | None:
         return "," if votes[","] > votes["."] else "."
     doubtful = values.filter(pc.match_substring_regex(values, rf"^-?\d+[{doubted}]\d+$"))
     if len(doubtful):
-        raise InputError(
+        message = (
             f"the mark in {doubtful[0].as_py()!r} may be for decimals or for thousands: "
             "pass --decimal , or --decimal ."
         )
+        raise OptionsNeededError([Need(message, {"decimal": "."})])
     return None
 
 

@@ -1,6 +1,5 @@
 """CSV as people save it. Arrow parses it, once the header row and the separator are known."""
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,55 +11,89 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from monitor.errors import InputError
-from monitor.inputs.calls import CONTEXT_PREFIX, Batch, Rejection
+from monitor.inputs.calls import CONTEXT_PREFIX, Batch
 from monitor.inputs.columns import text
+from monitor.inputs.file_options import FileFormat
 from monitor.inputs.files.decimals import Decimals
 from monitor.inputs.files.fields import FieldReader
-from monitor.inputs.files.headers import ignored, match_headers, table_columns
+from monitor.inputs.files.header_row import TITLE_LINES, find_declared_header, find_header
+from monitor.inputs.files.headers import ignored, table_columns, unread_headers
+from monitor.inputs.files.logs import LogReader, by_line, with_malformed
+from monitor.inputs.logs.catalog import line_fields
+from monitor.inputs.logs.fields import Fields
+from monitor.inputs.names import bare
 
-_SEPARATORS = ",;\t|"
-_TITLE_LINES = 100
 _LINES_IN_A_CELL = 1000
-_TEXT = ("service", "user", "group", "id", "context")
+_TEXT = ("service", "user", "group", "id", "operation", "error", "context")
 _MISSING = pa.array(["", "-", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "\\N"])
 
 
-def read_csv(blocks: Iterator[bytes], reader: FieldReader) -> Iterator[Batch]:
+def read_csv(blocks: Iterator[bytes], kind: str, reader: FieldReader) -> Iterator[Batch]:
     """Validate each block of lines. A rejection's row is its line, from 1."""
-    *titles, rest = next(blocks).split(b"\n", _TITLE_LINES)
-    line, separator, headers = _find_header(titles, reader)
-    positions = table_columns(headers, reader.options.columns)
-    warnings = ignored(headers, [headers[position] for position in positions.values()])
-    layout, decimals = _Layout(separator, len(headers)), Decimals(reader.options.decimal, separator)
-    for block in layout.whole_rows(chain([b"\n".join([*titles[line:], rest])], blocks)):
-        cells, lines, broken = layout.parse(block, sorted(set(positions.values())))
-        columns = {name: cells[str(position)] for name, position in positions.items()}
+    head = next(blocks)
+    table = CallTable(head, reader) if kind == FileFormat.CSV else LogTable(head, kind, reader)
+    line = table.header.line
+    for block in table.layout.whole_rows(chain([head.split(b"\n", line)[-1]], blocks)):
+        yield table.read(block, line + 1)[0]
+        line += block.count(b"\n")
+
+
+class CallTable:
+    """Reads the rows of a file of calls, given its first lines."""
+
+    def __init__(self, head: bytes, reader: FieldReader) -> None:
+        self.header = find_header(head.split(b"\n", TITLE_LINES)[:-1], reader.options)
+        _, separator, headers = self.header
+        self.layout, self._reader = _Layout(separator, len(headers)), reader
+        self._decimals = Decimals(reader.options.decimal, separator)
+        self._positions = table_columns(headers, reader.options)
+        reader.headers = {name: headers[at] for name, at in self._positions.items()}
+        unread = unread_headers(headers, reader.headers.values(), reader.options)
+        self._unread = {header: headers.index(header) for header in unread}
+
+    def read(self, block: bytes, first: int) -> tuple[Batch, list[int]]:
+        """Return the calls of whole rows, and the line of each."""
+        watched = self._unread if self._reader.unread.is_looking else {}
+        cells, lines, broken = self.layout.parse(
+            block, first, set(self._positions.values()), set(watched.values())
+        )
+        columns = {name: cells[at] for name, at in self._positions.items()}
         numeric = {
             name: _without_placeholders(column)
             for name, column in columns.items()
             if name not in _TEXT and not name.startswith(CONTEXT_PREFIX)
         }
-        batch = reader.validate(columns | decimals.read(numeric))
-        rejections = [replace(r, row=line + int(lines[r.row])) for r in batch.rejections]
-        rejections += [Rejection(line + at, "malformed", why) for at, why in broken.items()]
-        yield Batch(batch.calls, sorted(rejections, key=lambda r: r.row), batch.warnings + warnings)
-        line += block.count(b"\n")
+        batch = self._reader.validate(
+            columns | self._decimals.read(numeric),
+            {header: _without_placeholders(cells[at]) for header, at in watched.items()},
+        )
+        batch, kept = by_line(
+            replace(batch, warnings=batch.warnings + ignored(self._unread)), lines
+        )
+        return with_malformed(batch, broken), kept
 
 
-def _find_header(lines: list[bytes], reader: FieldReader) -> tuple[int, str, list[str]]:
-    """Take the line and the separator that name the most fields, and then give the most cells."""
+class LogTable:
+    """Reads the rows of a log that is CSV, given its first lines."""
 
-    def merit(candidate: tuple[int, str, list[str]]) -> tuple[int, int]:
-        cells = candidate[2]
-        return len(match_headers(cells[:1000], reader.options.columns)), len(cells)
+    def __init__(self, head: bytes, kind: str, reader: FieldReader) -> None:
+        self._log = LogReader(kind, reader)
+        format = self._log.format
+        self.header = find_declared_header(head.split(b"\n", TITLE_LINES)[:-1], format.columns)
+        _, separator, headers = self.header
+        self.layout = _Layout(separator, len(headers))
+        self._decimals = Decimals(reader.options.decimal, separator)
+        known = {bare(header): at for at, header in reversed(list(enumerate(headers)))}
+        wanted = line_fields(format).union(reader.mapper.fields, *format.aliases.values())
+        self._positions = {name: known[bare(name)] for name in wanted if bare(name) in known}
 
-    texts = [line[:65536].decode(errors="replace") for line in lines]
-    candidates = [
-        (number, separator, next(csv.reader([title], delimiter=separator, skipinitialspace=True)))
-        for number, title in enumerate(texts, 1)
-        for separator in _SEPARATORS
-    ]
-    return max(candidates, key=merit)
+    def read(self, block: bytes, first: int) -> tuple[Batch, list[int]]:
+        """Return the calls of whole rows, and the line of each."""
+        cells, lines, broken = self.layout.parse(block, first, set(self._positions.values()), set())
+        columns = {name: cells[at] for name, at in self._positions.items()}
+        fields = Fields(len(lines), columns.get)
+        batch, kept = self._log.read_fields(fields, lines, self._decimals.read)
+        return with_malformed(batch, broken), kept
 
 
 class _Layout:
@@ -87,9 +120,13 @@ class _Layout:
             yield carried
 
     def parse(
-        self, block: bytes, wanted: list[int]
-    ) -> tuple[dict[str, pa.Array], np.ndarray, dict[int, str]]:
-        """Return the wanted columns, the line of each row, and why other lines are no rows."""
+        self, block: bytes, first: int, needed: set[int], extra: set[int]
+    ) -> tuple[dict[int, pa.Array], np.ndarray, dict[int, str]]:
+        """Return the columns asked for, the line of each row, and why other lines are no rows.
+
+        A row in which all the needed columns are empty is left out.
+        """
+        wanted = sorted(needed | extra)
         block, broken = _only_text(block)
         lines = np.arange(1, block.count(b"\n") + 1)
         table, uneven = self._cut(block, wanted)
@@ -105,14 +142,11 @@ class _Layout:
                 message = f"the row has {row.actual_columns} cells, and the header {self._width}"
                 broken[int(lines[row.number - 1])] = message
         lines = np.delete(lines, [row.number - 1 for row in uneven])
-        cells = {
-            name: pc.utf8_trim_whitespace(table[name].combine_chunks())
-            for name in table.column_names
-        }
-        filled = sum(pc.binary_length(column).to_numpy() for column in cells.values()) > 0
+        cells = {at: pc.utf8_trim_whitespace(table[str(at)].combine_chunks()) for at in wanted}
+        filled = sum(pc.binary_length(cells[at]).to_numpy() for at in needed) > 0
         if not np.all(filled):
             cells, lines = {name: c.filter(filled) for name, c in cells.items()}, lines[filled]
-        return cells, lines, broken
+        return cells, lines + first - 1, {at + first - 1: why for at, why in broken.items()}
 
     def _cut(self, block: bytes, wanted: list[int]) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
         uneven: list[pa.csv.InvalidRow] = []

@@ -4,7 +4,8 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain
+from functools import reduce
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -15,20 +16,25 @@ from monitor.errors import InputError, TooLargeError
 from monitor.inputs.calls import Batch, Rejection
 from monitor.inputs.file_options import FileFormat
 from monitor.inputs.files.delimited import read_csv
+from monitor.inputs.files.detection import text_format
 from monitor.inputs.files.fields import FieldReader
-from monitor.inputs.files.headers import ignored, table_columns
-from monitor.inputs.files.lines import LineReader
-from monitor.inputs.files.source import MAX_LINE, inflated, open_file, text_blocks, text_format
+from monitor.inputs.files.headers import ignored, table_columns, unread_headers
+from monitor.inputs.files.lines import ObjectReader, line_reader
+from monitor.inputs.files.misfits import refuse_misfits
+from monitor.inputs.files.needs import OptionsNeededError
+from monitor.inputs.files.source import MAX_LINE, inflated, open_file, text_blocks
+from monitor.inputs.files.unread import can_tell
 from monitor.inputs.otlp.messages import JSON_KEY, from_json
 from monitor.inputs.otlp.spans import span_rows
 from monitor.inputs.records import listed_calls
 from monitor.inputs.rows import Malformed, decode_json
-from monitor.inputs.units import IN_MILLISECONDS
 
 Progress = Callable[[int, int], object]
 """Is told the bytes read so far, and the bytes in all."""
 
 _PARQUET_ROWS = 1 << 16
+_PROBED_BLOCKS = 4
+_UNREADABLE = (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException)
 
 
 def scan_calls(
@@ -38,27 +44,54 @@ def scan_calls(
     name = "standard input" if str(path) == "-" else path.name
     try:
         with open_file(path) as file:
-            size = file.seek(0, 2)
-            file.seek(0)
-            unit, batches = _read(file, size, reader)
-            for index, (batch, done) in enumerate(batches):
-                if IN_MILLISECONDS in batch.warnings and not index:
-                    raise InputError(
-                        "response_time is in seconds, but these look like milliseconds: pass "
-                        "--column response_time_ms=response_time, or "
-                        "--column response_time_s=response_time if they are seconds"
-                    )
-                placed = [
-                    Rejection(r.row - 1, r.reason, r.message, f"{name} {unit} {r.row}")
-                    for r in batch.rejections
-                ]
-                if progress:
-                    progress(done, size)
-                yield replace(batch, rejections=placed)
+            try:
+                for unit, batch, done, size in _checked(file, reader):
+                    placed = [
+                        Rejection(r.row - 1, r.reason, r.message, f"{name} {unit} {r.row}")
+                        for r in batch.rejections
+                    ]
+                    if progress:
+                        progress(done, size)
+                    yield replace(batch, rejections=placed)
+            except OptionsNeededError as error:
+                raise InputError(str(_all_needs(error, file, reader))) from None
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
-    except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException) as error:
+    except _UNREADABLE as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
+
+
+def _checked(file: IO[bytes], reader: FieldReader) -> Iterator[tuple[str, Batch, int, int]]:
+    """Give each batch with what its places count, the bytes read by then, and the bytes in all."""
+    size = file.seek(0, 2)
+    file.seek(0)
+    unit, batches = _read(file, size, reader)
+    for index, (batch, done) in enumerate(batches):
+        if not index:
+            refuse_misfits(batch, reader.headers)
+        yield unit, batch, done, size
+    for field, key in reader.options.columns.items():
+        if reader.headers and field not in reader.headers:
+            raise InputError(f"--column {field}: no call has the key {key!r}")
+    if reader.unread.need:
+        raise OptionsNeededError([reader.unread.need])
+
+
+def _all_needs(error: OptionsNeededError, file: IO[bytes], reader: FieldReader) -> InputError:
+    """Read the file's start again with guesses for the options, to meet every other need too."""
+    needs, remark = list(error.needs), error.remark
+    while all(need.guess for need in needs):
+        options = reduce(lambda so_far, need: need.tried(so_far), needs, reader.options)
+        try:
+            list(islice(_checked(file, FieldReader(reader.settings, options)), _PROBED_BLOCKS))
+        except OptionsNeededError as more:
+            if new := [need for need in more.needs if need not in needs]:
+                needs, remark = needs + new, remark or more.remark
+                continue
+        except (InputError, *_UNREADABLE):
+            pass  # a guess may be to blame
+        break
+    return OptionsNeededError(needs, remark)
 
 
 def _read(
@@ -74,19 +107,19 @@ def _read(
     first = next(blocks, b"")
     if not first.strip():
         raise InputError("it is empty")
-    kind, blocks = kind or text_format(first), chain([first], blocks)
+    kind, blocks = kind or text_format(first, reader), chain([first], blocks)
     if kind == FileFormat.JSON:
         return "call", iter([(_read_document(blocks, reader), size)])
-    batches = read_csv(blocks, reader) if kind == FileFormat.CSV else _lines(blocks, kind, reader)
+    batches = (read_csv if reader.is_table(kind) else _lines)(blocks, kind, reader)
     return "line", ((batch, file.tell()) for batch in batches)
 
 
-def _lines(blocks: Iterator[bytes], kind: FileFormat, reader: FieldReader) -> Iterator[Batch]:
-    line_reader, first = LineReader(kind, reader, checks_keys=True), 1
+def _lines(blocks: Iterator[bytes], kind: str, reader: FieldReader) -> Iterator[Batch]:
+    read, first = line_reader(kind, reader, checks_keys=True), 1
     for block in blocks:
         reader.arrival = time.time()  # a log grows while it is read
         lines = block.split(b"\n")[:-1]
-        yield line_reader.read(lines, first)[0]
+        yield read(lines, first)[0]
         first += len(lines)
 
 
@@ -101,7 +134,7 @@ def _read_document(blocks: Iterator[bytes], reader: FieldReader) -> Batch:
         raise InputError(value.message)
     if isinstance(value, dict) and JSON_KEY in value:
         return _numbered(reader.validate_rows(span_rows(from_json(value), reader.mapper)), 1)
-    objects = LineReader(FileFormat.JSON, reader, checks_keys=True)
+    objects = ObjectReader(reader, checks_keys=True)
     return _numbered(objects.read_objects(listed_calls(value)), 1)
 
 
@@ -109,12 +142,16 @@ def _read_parquet(
     content: IO[bytes], size: int, reader: FieldReader
 ) -> Iterator[tuple[Batch, int]]:
     headers = pq.read_schema(content).names
-    fields = {n: headers[i] for n, i in table_columns(headers, reader.options.columns).items()}
+    fields = {n: headers[i] for n, i in table_columns(headers, reader.options).items()}
+    reader.headers, unread = fields, unread_headers(headers, fields.values(), reader.options)
     names = [fields[name] for name in ("service", "user", "group") if name in fields]
     table = pq.ParquetFile(content, read_dictionary=names, pre_buffer=False, buffer_size=1 << 20)
-    warnings, done = ignored(headers, fields.values()), 0
-    for rows in table.iter_batches(_PARQUET_ROWS, columns=[*{*fields.values()}], use_threads=False):
-        batch = reader.validate({name: rows[header] for name, header in fields.items()})
+    warnings, done = ignored(unread), 0
+    watched = [f.name for f in table.schema_arrow if f.name in unread and can_tell(f)]
+    wanted = [*{*fields.values(), *watched}]
+    for rows in table.iter_batches(_PARQUET_ROWS, columns=wanted, use_threads=False):
+        columns = {name: rows[header] for name, header in fields.items()}
+        batch = reader.validate(columns, {header: rows[header] for header in watched})
         batch = _numbered(replace(batch, warnings=batch.warnings + warnings), done + 1)
         done += len(rows)
         yield batch, size * done // table.metadata.num_rows

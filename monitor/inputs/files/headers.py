@@ -2,13 +2,19 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from shlex import quote
 
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import CONTEXT_PREFIX
+from monitor.inputs.file_options import FileOptions
+from monitor.inputs.files.needs import Need, OptionsNeededError
 from monitor.inputs.names import BY_BARE_NAME, FIELDS, SYNONYMS, bare, is_field
-from monitor.inputs.units import SPELLINGS
+from monitor.inputs.units import quantity
 
-_UNITLESS = ("duration", "latency", "elapsed", "rt", "rtt")
+# The words in a header that suggest a field, the likeliest first.
+_SERVICES = "service host endpoint provider upstream target server url model monitor label name"
+_DURATIONS = "duration latency elapsed responsetime rtt rt took"
+_TIMES = "timestamp date ts created started checked"
 
 
 def check_choices(chosen: Mapping[str, str]) -> None:
@@ -19,10 +25,11 @@ def check_choices(chosen: Mapping[str, str]) -> None:
             raise SettingsError(f"--column: there is no field {name!r}; did you mean {nearest}?")
 
 
-def match_headers(headers: Iterable[str], chosen: Mapping[str, str]) -> dict[str, list[str]]:
+def match_headers(headers: Iterable[str], options: FileOptions) -> dict[str, list[str]]:
     """List the headers for each field. A chosen header replaces the field in every spelling."""
-    taken = {bare(header) for header in chosen.values()}
-    replaced = {name for names in SPELLINGS.values() if names.keys() & chosen for name in names}
+    chosen = options.columns
+    taken = set(map(bare, [*chosen.values(), *options.ignored]))
+    replaced = set(map(quantity, chosen))
     exact: dict[str, list[str]] = {}
     similar: dict[str, list[str]] = {}
     for header in headers:
@@ -39,43 +46,78 @@ def match_headers(headers: Iterable[str], chosen: Mapping[str, str]) -> dict[str
             else BY_BARE_NAME.get(key, "")
         )
         matches, name = (exact, name) if name else (similar, SYNONYMS.get(key, ""))
-        if name and name not in chosen and name not in replaced:
+        if name and quantity(name) not in replaced:
             matches.setdefault(name, []).append(header)
     return similar | exact
 
 
-def table_columns(headers: list[str], chosen: Mapping[str, str]) -> dict[str, int]:
+def table_columns(headers: list[str], options: FileOptions) -> dict[str, int]:
     """Find each field's column in a table, or say why the table cannot hold calls."""
-    matches = match_headers(headers, chosen)
+    positions = {
+        name: int(choice) - 1
+        for name, choice in options.columns.items()
+        if is_position(choice, len(headers)) and choice not in headers
+    }
+    rest = [header for index, header in enumerate(headers) if index not in positions.values()]
+    matches = match_headers(rest, options)
     for name, found in matches.items():
         if len(found) > 1:
             raise InputError(f"the columns {found} could each be {name}: rename one")
-    require_fields(matches, headers, chosen)
-    return {name: headers.index(found[0]) for name, found in matches.items()}
+    positions |= {name: headers.index(found[0]) for name, found in matches.items()}
+    require_fields({name: headers[at] for name, at in positions.items()}, headers, options)
+    return positions
+
+
+def is_position(choice: str, width: int) -> bool:
+    """Tell whether a `--column` counts to one of a table's columns, from 1."""
+    return choice.isascii() and choice.isdecimal() and 0 < int(choice[:9]) <= width
 
 
 def require_fields(
-    fields: Collection[str], headers: Collection[str], chosen: Mapping[str, str]
+    found: Mapping[str, str], headers: Collection[str], options: FileOptions
 ) -> None:
-    """Name the option that would supply a field that a file cannot do without."""
-    present = f"the columns are {listed(headers)}"
-    for name, header in chosen.items():
-        if name not in fields:
-            raise InputError(f"--column {name}: there is no column {header!r}; {present}")
-    if "service" not in fields:
-        raise InputError(f"no column is named service: pass --column service=HEADER; {present}")
-    if SPELLINGS["response_time"].keys().isdisjoint(fields):
-        header = next((header for header in headers if bare(header) in _UNITLESS), "HEADER")
-        raise InputError(
-            f"no column holds a response time in a known unit: pass --column response_time_s="
-            f"{header} for seconds or --column response_time_ms={header} for milliseconds; "
-            f"{present}"
+    """Name the options that would supply all that a file lacks, given its fields' headers."""
+    needs = [
+        Need(f"--column {name}: there is no column {header!r}")
+        for name, header in options.columns.items()
+        if name not in found
+    ]
+    given = set(map(quantity, [*found, *options.columns]))
+    unread = unread_headers(headers, found.values(), options)
+    duration = _likeliest(unread, _DURATIONS)
+    if "service" not in given:
+        header = _likeliest([each for each in unread if each != duration], _SERVICES)
+        stand_in = header or next(iter(unread), None)
+        needs.append(
+            Need(
+                f"no column is named service: pass --column {_choice('service', header)}",
+                {"columns": {"service": stand_in}} if stand_in else {},
+            )
         )
+    if "response_time" not in given:
+        seconds, milliseconds = (_choice(f"response_time_{u}", duration) for u in ("s", "ms"))
+        needs.append(
+            Need(
+                f"no column holds a response time in a known unit: pass --column {seconds} for "
+                f"seconds or --column {milliseconds} for milliseconds",
+                {"columns": {"response_time_ms": duration}} if duration else {},
+            )
+        )
+    if needs and "time" not in given and (header := _likeliest(unread, _TIMES)):
+        message = f"no column is named time: pass --column {_choice('time', header)}"
+        needs.append(Need(message, {"columns": {"time": header}}))
+    if needs:
+        raise OptionsNeededError(needs, f"the columns are {listed(headers)}")
 
 
-def ignored(headers: Iterable[str], used: Iterable[str]) -> tuple[str, ...]:
+def unread_headers(headers: Iterable[str], used: Iterable[str], options: FileOptions) -> list[str]:
+    """List the headers that no field has, and that no option says to ignore."""
+    known = {"", *map(bare, options.ignored)}
+    return sorted({header for header in headers if bare(header) not in known} - set(used))
+
+
+def ignored(unread: Collection[str]) -> tuple[str, ...]:
     """Warn of unread columns, since one of them may be where the failures are."""
-    unread = sorted({header for header in headers if header.strip()} - set(used))
     return (
         (f"ignored the columns {listed(unread)}; --column reads one as a field",) if unread else ()
     )
@@ -85,3 +127,14 @@ def listed(headers: Collection[str]) -> str:
     """Quote the first headers."""
     shown = ", ".join(repr(header[:60]) for header in list(headers)[:20])
     return f"{shown} and {len(headers) - 20} more" if len(headers) > 20 else shown
+
+
+def _likeliest(headers: Collection[str], words: str) -> str | None:
+    def suggests(word: str, header: str) -> bool:
+        return word == bare(header) or (len(word) > 3 and word in bare(header))
+
+    return next((h for word in words.split() for h in headers if suggests(word, h)), None)
+
+
+def _choice(field: str, header: str | None) -> str:
+    return quote(f"{field}={header or 'HEADER'}")

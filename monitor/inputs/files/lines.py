@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from monitor.errors import InputError
 from monitor.inputs.calls import Batch
-from monitor.inputs.columns import nested_context
+from monitor.inputs.columns import Column, nested_context
 from monitor.inputs.file_options import FileFormat
 from monitor.inputs.files.fields import FieldReader
-from monitor.inputs.files.headers import ignored, match_headers, require_fields
-from monitor.inputs.logs import envoy, nginx
-from monitor.inputs.mapping import Mapper
+from monitor.inputs.files.headers import ignored, match_headers, require_fields, unread_headers
+from monitor.inputs.files.logs import LogReader, by_line
 from monitor.inputs.otlp.messages import from_json
 from monitor.inputs.otlp.spans import span_rows
 from monitor.inputs.rows import (
@@ -21,67 +23,82 @@ from monitor.inputs.rows import (
     explain_malformed,
     line_numbers,
 )
+from monitor.inputs.units import quantity
+
+_IN_EVERY_CALL = ("service", "time", "response_time")
+_MOST_WATCHED = 200
+"""As columns, the keys of all objects could outnumber the objects."""
+
+ReadLines = Callable[[list[bytes], int], tuple[Batch, list[int]]]
+"""From lines and the first one's number to calls and the line of each.
+
+A rejection's row is its line too.
+"""
 
 
-def _export_rows(line: bytes, mapper: Mapper) -> list[Any]:
-    try:
-        return span_rows(from_json(line), mapper)
-    except InputError as error:
-        return [Malformed(str(error))]
+def line_reader(kind: str, reader: FieldReader, checks_keys: bool = False) -> ReadLines:
+    """With `checks_keys`, it raises if the first JSON lines of calls all lack a needed key."""
+    if kind == FileFormat.JSONL:
+        return ObjectReader(reader, checks_keys).read
+    return partial(_exports, reader) if kind == FileFormat.OTLP else LogReader(kind, reader).read
 
 
-PARSERS: dict[FileFormat, Callable[[bytes, Mapper], list[Any]]] = {
-    FileFormat.ENVOY: envoy.line_rows,
-    FileFormat.NGINX: nginx.line_rows,
-    FileFormat.OTLP: _export_rows,
-}
+def _exports(reader: FieldReader, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
+    rows, numbers = [], []
+    for number in line_numbers(lines, first):
+        try:
+            own = span_rows(from_json(lines[number - first]), reader.mapper)
+        except InputError as error:
+            own = [Malformed(str(error))]
+        rows += own
+        numbers += [number for row in own if type(row) is not Skipped]
+    return by_line(reader.validate_rows(rows), np.array(numbers, int))
 
 
-class LineReader:
-    """Validates lines. With `checks_keys`, it raises if the first ones all lack a needed key."""
+class ObjectReader:
+    """Validates calls that are JSON objects."""
 
-    def __init__(self, kind: FileFormat, reader: FieldReader, checks_keys: bool = False) -> None:
-        self._kind, self._reader = kind, reader
-        self._mapper = reader.mapper
-        self._checks_keys = checks_keys
+    def __init__(self, reader: FieldReader, checks_keys: bool) -> None:
+        self._reader, self._checks_keys = reader, checks_keys
 
     def read(self, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
-        """Return the calls, and the line of each row. A rejection's row is its line too."""
-        if parse := PARSERS.get(self._kind):
-            parsed = {n: parse(lines[n - first], self._mapper) for n in line_numbers(lines, first)}
-            numbers = [n for n, rows in parsed.items() for row in rows if type(row) is not Skipped]
-            batch = self._reader.validate_rows([row for rows in parsed.values() for row in rows])
-        else:
-            rows = decode_json_lines(lines)
-            every = len(rows) == len(lines)
-            numbers = list(range(first, first + len(rows))) if every else line_numbers(lines, first)
-            batch = self.read_objects(rows)
-        rejections = [replace(r, row=numbers[r.row]) for r in batch.rejections]
-        refused = {r.row for r in batch.rejections}
-        kept = [n for row, n in enumerate(numbers) if row not in refused] if refused else numbers
-        return replace(batch, rejections=rejections), kept
+        """Read one from each line."""
+        rows = decode_json_lines(lines)
+        every = len(rows) == len(lines)
+        numbers = (
+            first + np.arange(len(rows)) if every else np.array(line_numbers(lines, first), int)
+        )
+        return by_line(self.read_objects(rows), numbers)
 
     def read_objects(self, rows: list[Any]) -> Batch:
         """Validate JSON objects, whose keys are matched as a table's headers are."""
         objects = [row if type(row) is dict else {} for row in rows]
         keys = sorted(set().union(*objects))
-        chosen = self._reader.options.columns
-        matches = match_headers(keys, chosen)
-        columns = {
+        reader, chosen = self._reader, self._reader.options.columns
+        matches = match_headers(keys, reader.options)
+        reader.headers |= {name: spellings[0] for name, spellings in matches.items()}
+        columns: dict[str, Column] = {
             name: _first_given(objects, spellings)
             for name, spellings in matches.items()
             if "." not in name or name in chosen
         }
         if len(columns) < len(matches):
             columns["context"] = list(map(nested_context, objects))
-        batch = self._reader.validate({"service": [None] * len(rows)} | columns)
+        used = [key for spellings in matches.values() for key in spellings]
+        unread = unread_headers(keys, used, reader.options)
+        watched = unread[:_MOST_WATCHED] if reader.unread.is_looking else []
+        batch = reader.validate(
+            {"service": [None] * len(rows), **columns},
+            {key: _first_given(objects, [key]) for key in watched},
+        )
         batch = explain_malformed(batch, rows)
         if self._checks_keys and keys:
             self._checks_keys = False
             if chosen or any(r.reason.startswith("missing") for r in batch.rejections):
-                require_fields(columns, keys, chosen)
-        unread = ignored(keys, [key for spellings in matches.values() for key in spellings])
-        return replace(batch, warnings=batch.warnings + unread)
+                # Any other key, such as an error's, may first appear much later.
+                needed = {n: key for n, key in chosen.items() if quantity(n) in _IN_EVERY_CALL}
+                require_fields(reader.headers, keys, replace(reader.options, columns=needed))
+        return replace(batch, warnings=batch.warnings + ignored(unread))
 
 
 def _first_given(objects: list[dict[str, Any]], spellings: list[str]) -> list[Any]:

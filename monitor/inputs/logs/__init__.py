@@ -1,1 +1,1 @@
-"""Access logs of proxies, whose attempts at upstream servers are calls."""
+"""Access logs and load tests' results, read in columns as their formats are declared."""

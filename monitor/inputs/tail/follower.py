@@ -67,6 +67,10 @@ class Follower:
             reason = getattr(error, "strerror", None) or error
             raise InputError(f"cannot read {self._log}: {reason}") from None
 
+    def head(self) -> bytes:
+        """Give the first lines of the file that is being read, where any header row is."""
+        return self._file.read(0, False) if self._file else b""
+
     def _start(self) -> None:
         if position := load(self._saved):
             self._position: Position = position

@@ -7,21 +7,18 @@ from collections.abc import Callable, Iterable
 
 import pyarrow as pa
 
-from monitor.errors import InputError, UnavailableError
+from monitor.errors import UnavailableError
 from monitor.formats import plural
 from monitor.inputs.calls import as_reported, fill_ids
-from monitor.inputs.file_options import LINE_FORMATS, FileFormat
 from monitor.inputs.files.fields import FieldReader
-from monitor.inputs.files.lines import LineReader
-from monitor.inputs.files.source import text_format
-from monitor.inputs.tail.follower import Lines
+from monitor.inputs.tail.follower import Follower, Lines
+from monitor.inputs.tail.parser import Parser
 
 Send = Callable[[pa.RecordBatch], int]
 """Returns once the calls are durable, with how many of them were refused."""
 
 _LOG = logging.getLogger(__name__)
 _LONGEST_PAUSE = 10.0
-_UNRECOGNIZED = 100
 
 
 class Shipper:
@@ -31,15 +28,14 @@ class Shipper:
         self.sent = self.rejected = 0
         self.skipped: Counter[str] = Counter()
         self._reader, self._send, self._retry_seconds = reader, send, retry_seconds
-        self._lines = reader.options.format and LineReader(reader.options.format, reader)
         self._said: Counter[str] = Counter()
 
     def ship(self, source: Iterable[Lines]) -> None:
         """Run until the source ends."""
+        parser = Parser(self._reader, source.head if isinstance(source, Follower) else bytes)
         for text, first, prefix in source:
             self._reader.arrival = time.time()
-            lines = text.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n").split(b"\n")
-            batch, numbers = self._line_reader(text, first).read(lines, first)
+            batch, numbers = parser.read(text, first)
             self.rejected += len(batch.rejections)
             for fault in batch.rejections:
                 self._say(fault.reason, f"line {fault.row} rejected: {fault.message}")
@@ -52,28 +48,6 @@ class Shipper:
                 refused = self._deliver(_with_ids(as_reported(batch.calls), prefix, numbers))
                 self.sent += len(batch.calls) - refused
                 self.rejected += refused
-
-    def _line_reader(self, text: bytes, first: int) -> LineReader:
-        """Tell the format from the first lines that show it. A proxy starts with other output."""
-        if self._lines:
-            return self._lines
-        kind = text_format(text)
-        if kind not in LINE_FORMATS and self.rejected + text.count(b"\n") > _UNRECOGNIZED:
-            raise InputError(
-                f"the format is not one of {', '.join(LINE_FORMATS)}: pass --format, "
-                "or send another kind of file with `trustmon replay FILE --to URL`"
-            )
-        if kind not in LINE_FORMATS or (
-            kind == FileFormat.JSONL and not self._names_a_service(text)
-        ):
-            self._say("format", "the format is not clear yet; --format states it")
-            return LineReader(FileFormat.JSONL, self._reader)
-        self._lines = LineReader(kind, self._reader, checks_keys=first == 1)
-        return self._lines
-
-    def _names_a_service(self, text: bytes) -> bool:
-        key = self._reader.options.columns.get("service", "service")
-        return f'"{key.lower()}'.encode() in text.lower()
 
     def _deliver(self, calls: pa.RecordBatch) -> int:
         began, pause = time.monotonic(), 0.5

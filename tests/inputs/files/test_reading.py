@@ -111,7 +111,7 @@ def test_a_file_as_people_save_it_gives_the_clean_file_s_calls(read, name):
 @pytest.mark.parametrize(
     ("content", "message", "options"),
     [
-        (respelled("service", "Host"), "service=HEADER", {"columns": {"service": "host"}}),
+        (respelled("service", "Host"), "service=Host", {"columns": {"service": "host"}}),
         (
             respelled("response_time", "latency"),
             "response_time_ms=latency",

@@ -3,7 +3,7 @@ import pytest
 from monitor.errors import InputError, UnavailableError
 from monitor.inputs.files import FieldReader, FileOptions
 from monitor.inputs.tail import shipper
-from monitor.inputs.tail.follower import Lines
+from monitor.inputs.tail.follower import Follower, Lines
 from monitor.settings.inputs import InputsSettings
 
 CALL = b'{"service": "a", "response_time": 0.1}\n'
@@ -50,3 +50,32 @@ def test_a_log_that_needs_an_option_is_refused_before_it_is_used_up(text, messag
 
 def test_a_bad_line_in_the_middle_of_a_log_stops_nothing():
     assert ship(Lines(b'{"service": "a"}\n', 5, "p"), Lines(CALL, 6, "p")) == [["p:6:0"]]
+
+
+def test_a_table_is_followed_from_its_middle_by_the_header_of_each_file(tmp_path):
+    def follow():
+        def send(calls):
+            services.extend(calls["service"].to_pylist())
+            return 0
+
+        services = []
+        shipping = shipper.Shipper(FieldReader(InputsSettings(), FileOptions()), send, 0)
+        shipping.ship(Follower(log, tmp_path / "position", once=True))
+        assert not shipping.rejected
+        return services
+
+    log = tmp_path / "results.jtl"
+    log.write_text("timeStamp,elapsed,label,responseCode,threadName\r\n")
+    assert follow() == []
+    with log.open("a") as file:
+        file.write("1700000000000,5,a,200,t\r\n")
+    log.rename(f"{log}.1")
+    log.write_text("threadName,timeStamp,elapsed,responseCode,label\nt,1700000000000,5,200,b\n")
+    assert follow() == ["a", "b"]
+
+
+def test_skipped_lines_and_failures_in_an_unread_key_are_told(caplog):
+    assert ship(Lines(b'{"upstream_addr": ""}\n' * 3 + RETRIED, 1, "p")) == [["p:4:0", "p:4:1"]]
+    assert "skipped 3 rows: answered by the proxy itself" in caplog.text
+    ship(Lines(CALL.replace(b"}", b', "exception": "Boom"}'), 1, "p"))
+    assert "--column error=exception" in caplog.text

@@ -1,0 +1,164 @@
+"""From a log's lines to valid calls, as its format is declared."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from math import nan
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.inputs.calls import Batch, Rejection, concat_calls
+from monitor.inputs.columns import Column, instants, numbers
+from monitor.inputs.files.dates import Dates
+from monitor.inputs.files.fields import FieldReader
+from monitor.inputs.logs.attempts import seconds_after, split_attempts
+from monitor.inputs.logs.cases import apply_cases
+from monitor.inputs.logs.catalog import call_fields, with_columns
+from monitor.inputs.logs.derived import OUTCOME, apply_rules, with_request
+from monitor.inputs.logs.fields import Fields
+from monitor.inputs.logs.lines import split_lines
+from monitor.inputs.rows import DROPPED
+from monitor.inputs.units import SPELLINGS, START_TIME, quantity
+from monitor.inputs.validation import validate
+
+_MEASURES = ("response_time", "first_token", "bytes", "throughput", "output_tokens")
+_RFC_3339 = "%Y-%m-%dT%H:%M:%S%z"
+
+Numerals = Callable[[dict[str, pa.Array]], dict[str, pa.Array]]
+"""Rewrites columns of numbers from the way that a file spells them."""
+
+
+class LogReader:
+    """Reads one log. A rejection's row is its line, and so is each number that comes with calls."""
+
+    def __init__(self, name: str, reader: FieldReader) -> None:
+        self.format = with_columns(reader.formats[name], reader.options.columns)
+        self._name, self._reader = name, reader
+        # Only tables pass through spreadsheets. Elsewhere a guess would follow one damaged line.
+        usual = self.format.time_format or (None if self.format.columns else _RFC_3339)
+        self._dates = Dates(reader.options.time_format, usual)
+        self._has_outcomes = not call_fields(self.format).isdisjoint(("ok", "status"))
+
+    def read(self, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
+        """Read lines of text or JSON."""
+        stripped = list(map(bytes.strip, lines))
+        filled = list(filter(None, stripped))
+        numbers = first + np.flatnonzero(np.fromiter(map(bool, stripped), bool, len(lines)))
+        fields, fitting = split_lines(self.format, filled)
+        batch, kept = self.read_fields(fields, numbers[fitting])
+        as_json = f"JSON with {', '.join(self.format.keys)}"
+        forms = [f"in the format {self._name}"] * bool(self.format.pattern)
+        forms += [as_json] * bool(self.format.keys)
+        why = f"the line is not {', nor '.join(forms)}"
+        return with_malformed(batch, dict.fromkeys(np.delete(numbers, fitting), why)), kept
+
+    def read_fields(
+        self, fields: Fields, lines: np.ndarray, numerals: Numerals = dict
+    ) -> tuple[Batch, list[int]]:
+        """Read lines that are cut into their fields."""
+        fields, malformed = fields.with_aliases(self.format.aliases), {}
+        if self.format.attempts and fields.count:
+            fields, rows = split_attempts(fields, self.format.attempts)
+            why = "its fields list different numbers of attempts"
+            malformed, lines = dict.fromkeys(np.delete(lines, rows), why), lines[rows]
+        if not fields.count:
+            return with_malformed(Batch(concat_calls([])), malformed), []
+
+        reading = apply_cases(self.format, fields)
+        texts, kept = with_request(reading.columns), reading.kept
+        texts |= numerals({n: c for n, c in texts.items() if quantity(n) in _MEASURES})
+        seconds = _seconds(texts, SPELLINGS["response_time"], numbers, fields.count)
+        spent = np.where(np.isfinite(seconds) & (seconds > 0), seconds, 0)
+        time = self._ends(texts, spent) - seconds_after(lines, spent)
+        warnings = [*reading.warnings, *self._unknown_columns(fields)]
+        if (streams := kept & (seconds > self._reader.settings.max_response_time)).any():
+            warnings += self._mark_streams(texts, streams)
+        faults = {"its time is unreadable": np.isinf(time)}
+        if self._has_outcomes:
+            faults["its status is missing"] = ~_any_given(texts, OUTCOME, fields.count)
+        for why, wrong in faults.items():
+            malformed |= dict.fromkeys(lines[kept & wrong], why)
+            kept = kept & ~wrong
+
+        texts = {n: c for n, c in texts.items() if quantity(n) not in ("time", "start_time")}
+        calls = texts | {"time": pa.array(time, from_pandas=True)}
+        if not kept.all():
+            calls, lines = _taken(calls, kept), lines[kept]
+            fields = fields.take(np.flatnonzero(kept), {})
+        if self._reader.settings.rules and fields.count:
+            calls, dropped = apply_rules(self._reader.mapper, calls, fields)
+            if dropped.any():
+                reading.skipped[DROPPED.reason] += int(dropped.sum())
+                calls, lines = _taken(calls, ~dropped), lines[~dropped]
+        batch = validate(
+            calls, self._reader.settings, self._reader.arrival, self._reader.options.user
+        )
+        batch = replace(batch, warnings=(*batch.warnings, *warnings), skipped=reading.skipped)
+        batch, accepted = by_line(batch, lines)
+        return with_malformed(batch, malformed), accepted
+
+    def _ends(self, texts: Mapping[str, pa.Array], seconds: np.ndarray) -> np.ndarray:
+        def read(column: Column) -> np.ndarray:
+            return instants(self._dates.read(column))
+
+        ends = _seconds(texts, SPELLINGS["time"], read, len(seconds))
+        starts = _seconds(texts, START_TIME, read, len(seconds))
+        return np.where(np.isnan(ends), starts + seconds, ends)
+
+    def _mark_streams(self, texts: dict[str, pa.Array], long: np.ndarray) -> list[str]:
+        """A log's units are declared, so a very long call is a stream and no mistaken unit."""
+        if "status" in texts:
+            long = long & np.asarray(pc.not_equal(texts["status"], "101").fill_null(True))
+        long = long & ~_any_given(texts, ("cancelled", "untimed"), len(long))
+        texts["untimed"] = pc.if_else(long, "true", texts.get("untimed"))
+        longest = self._reader.settings.max_response_time
+        return [
+            f"calls of over {longest:g} s count as streams, whose duration is not judged"
+        ] * bool(long.any())
+
+    def _unknown_columns(self, fields: Fields) -> list[str]:
+        return [
+            f"--column {name}: some lines have no field {key!r}"
+            for name, key in self._reader.options.columns.items()
+            if fields.raw(key) is None
+        ]
+
+
+def by_line(batch: Batch, lines: np.ndarray) -> tuple[Batch, list[int]]:
+    """Put each rejection's line in place of its row, and give the lines of the calls."""
+    rejections = [replace(r, row=int(lines[r.row])) for r in batch.rejections]
+    accepted = np.delete(lines, [r.row for r in batch.rejections])
+    return replace(batch, rejections=rejections), accepted.tolist()
+
+
+def with_malformed(batch: Batch, lines: Mapping[int, str]) -> Batch:
+    """Add the lines that gave no row, each with the reason."""
+    added = [Rejection(int(line), "malformed", why) for line, why in lines.items()]
+    return replace(batch, rejections=sorted(batch.rejections + added, key=lambda r: r.row))
+
+
+def _seconds(
+    texts: Mapping[str, pa.Array],
+    spellings: Mapping[str, float],
+    read: Callable[[Column], np.ndarray],
+    count: int,
+) -> np.ndarray:
+    seconds = np.full(count, nan)
+    for name, per_second in spellings.items():
+        if name in texts:
+            seconds = np.where(np.isnan(seconds), read(texts[name]) / per_second, seconds)
+    return seconds
+
+
+def _any_given(texts: Mapping[str, pa.Array], names: tuple[str, ...], count: int) -> np.ndarray:
+    given = [np.asarray(texts[name].is_valid()) for name in names if name in texts]
+    return np.any([np.zeros(count, bool), *given], axis=0)
+
+
+def _taken(calls: Mapping[str, Column], kept: np.ndarray) -> dict[str, Column]:
+    rows = np.flatnonzero(kept)
+    return {
+        name: [column[row] for row in rows] if isinstance(column, list) else column.take(rows)
+        for name, column in calls.items()
+    }
