@@ -1,9 +1,8 @@
 """Outcomes as people write them: `UP`, `timed out`, `503 Service Unavailable`, an error's text."""
 
 import re
-from collections.abc import Callable
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from monitor.inputs import grpc
 from monitor.inputs.columns import WRONG, Column, numbers, read_each, truths
 
 UPGRADED, CLIENT_CLOSED = 101, 499
+OUTCOME_FIELDS = ("ok", "status", "error", "cancelled", "caller_error", "no_upstream")
 
 SUCCESS_WORDS = frozenset(
     [
@@ -81,30 +81,33 @@ _NUMBERED = re.compile(r"(?:HTTP(?:/[\d.]+)?[ _]?)?([1-5]\d\d)(?:[ :(-]+[a-z].*)
 _PUNCTUATION = re.compile(r"[\W_]")
 
 
-def statuses(column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """Read HTTP statuses, and beside them 1 or 0 for a word that says only good or bad."""
+class Statuses(NamedTuple):
+    codes: np.ndarray
+    """NaN where there is none, as for a word that says only good or bad."""
+    said_good: np.ndarray
+    said_bad: np.ndarray
+
+
+def statuses(column: Column) -> Statuses:
+    """Read HTTP statuses, and words that stand in for them."""
     codes = numbers(column)
     if not (worded := codes == WRONG).any():
-        return codes, np.full(len(codes), nan)
-    said = _where(worded, column, _verdict, nan)
+        return Statuses(codes, worded, worded)
+    said = np.where(worded, read_each(column, _verdict), nan)
     codes = np.where(worded, read_each(column, _code), codes)
-    return np.where(said >= 0, nan, codes), np.where(said >= 0, said, nan)
+    return Statuses(np.where(said >= 0, nan, codes), said > 0, said == 0)
 
 
 def verdicts(column: Column) -> np.ndarray:
     """Read whether calls succeeded, as 1 or 0."""
     stated = truths(column)
     worded = stated == WRONG
-    return _where(worded, column, _verdict, stated) if worded.any() else stated
+    return np.where(worded, read_each(column, _verdict), stated) if worded.any() else stated
 
 
 def errors(column: Column) -> np.ndarray:
     """Read 1 for an error's message, name or code, and 0 for what stands for none."""
     return read_each(column, _error)
-
-
-def _where(rows: np.ndarray, column: Column, read: Callable[[Any], float], rest: Any) -> np.ndarray:
-    return np.where(rows, read_each(column, read), rest)
 
 
 def _word(value: Any) -> str:

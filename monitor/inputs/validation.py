@@ -207,37 +207,33 @@ def _outcome(
     rows: _Rows, settings: InputsSettings, unserved: np.ndarray
 ) -> tuple[dict[str, pa.Array], np.ndarray]:
     """Settle `ok`: by a flag, else as given, else by `status` and `error`. Mark untimed calls."""
-    given = rows.columns.get("ok")
     cancelled, mistaken, untimed = map(rows.flag, ("cancelled", "caller_error", "untimed"))
-    stated = np.full(rows.count, nan) if given is None else verdicts(given)
-    rows.reject(stated < 0, "bad_ok", "ok must be true or false", "ok")
-    erred = np.zeros(rows.count, bool)
-    if "error" in rows.columns:
-        said = errors(rows.columns["error"])
-        rows.reject(
-            (said < 0) & np.isnan(stated), "bad_error", "error must be text or a code", "error"
-        )
-        erred = said > 0
-    ok, columns, closed = np.where(erred, 0.0, 1.0), {}, np.zeros(rows.count, bool)
+    flagged = cancelled | mistaken | unserved
+    given = rows.columns.get("ok")
+    is_whole = isinstance(given, pa.BooleanArray) and not given.null_count
+    if is_whole and "status" not in rows.columns and not (flagged | untimed).any():
+        rows.failed = ~np.asarray(given)
+        return {"ok": given}, untimed
+
+    stated, succeeded = _stated(rows)
+    erred = _erred(rows, stated)
+    good, bad, columns = ~erred, erred, {}
     if "status" in rows.columns:
-        settled = (stated >= 0) | erred | cancelled | mistaken | unserved
-        codes, said = _statuses(rows, settled)
+        codes, said_bad = _statuses(rows, stated | erred | flagged)
         missing = codes == _NO_STATUS
         columns["status"] = pa.array(codes, mask=missing if missing.any() else None)
         by_status = outcomes(settings.failure_statuses, settings.success_statuses)[codes]
         # An error beside a status from 400 up only describes it.
-        ok = np.where(erred & (missing | (codes < 400)) | (said == 0), 0.0, by_status)
+        bad = (by_status == 0) | said_bad | (erred & (missing | (codes < 400)))
+        good = (by_status == 1) & ~bad
         untimed |= codes == UPGRADED
-        closed = (codes == CLIENT_CLOSED) & np.isnan(ok)
-    is_whole = isinstance(given, pa.BooleanArray) and not given.null_count
-    if is_whole and not (cancelled | mistaken | untimed | unserved).any():
-        rows.failed = stated == 0
-        return {"ok": given, **columns}, untimed
-    ok = np.where(np.isnan(stated), ok, stated)
-    cancelled = (cancelled | (closed & np.isnan(ok) & ~mistaken)) & ~unserved
+        cancelled |= (codes == CLIENT_CLOSED) & ~(good | bad | stated | mistaken)
+    cancelled &= ~unserved
     mistaken &= ~(cancelled | unserved)
-    neither = (np.isnan(ok) | cancelled | mistaken) & ~unserved
-    rows.failed = ((ok == 0) & ~mistaken) | cancelled | unserved
+    by_flag = cancelled | mistaken | unserved
+    good = (succeeded | (good & ~stated)) & ~by_flag
+    bad = ((stated & ~succeeded) | (bad & ~stated)) & ~by_flag | unserved
+    rows.failed, judged = bad | cancelled, good | bad
     flags = {
         "cancelled": cancelled,
         "caller_error": mistaken,
@@ -245,17 +241,36 @@ def _outcome(
         "no_upstream": unserved,
     }
     columns |= {name: pa.array(flag, mask=~flag) for name, flag in flags.items() if flag.any()}
-    succeeded = pa.array((ok > 0) & ~unserved, mask=neither if neither.any() else None)
-    return {"ok": succeeded, **columns}, untimed
+    return {"ok": pa.array(good, mask=None if judged.all() else ~judged), **columns}, untimed
+
+
+def _stated(rows: _Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the rows that have `ok`, and those in which it is true."""
+    if "ok" not in rows.columns:
+        return np.zeros(rows.count, bool), np.zeros(rows.count, bool)
+    stated = verdicts(rows.columns["ok"])
+    rows.reject(stated < 0, "bad_ok", "ok must be true or false", "ok")
+    return stated >= 0, stated > 0
+
+
+def _erred(rows: _Rows, stated: np.ndarray) -> np.ndarray:
+    if "error" not in rows.columns:
+        return np.zeros(rows.count, bool)
+    said = errors(rows.columns["error"])
+    rows.reject((said < 0) & ~stated, "bad_error", "error must be text or a code", "error")
+    return said > 0
 
 
 def _statuses(rows: _Rows, settled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Read the codes and the words. An odd one costs only a row that has no other outcome."""
-    status, said = statuses(rows.columns["status"])
-    usable = (status == 0) | ((status >= 100) & (status < 600) & (status == np.floor(status)))
-    message = "status must be an HTTP status, 0, or a word such as up or down"
-    rows.reject(~(usable | np.isnan(status) | settled), "bad_status", message, "status")
-    return np.where(usable, status, _NO_STATUS).astype(np.int16), said
+    """Read the codes, and mark words of failure. An odd status costs only an unsettled row."""
+    status, _, said_bad = statuses(rows.columns["status"])
+    usable = (status == 0) | ((status >= 100) & (status < 600))
+    codes = np.where(usable, status, _NO_STATUS).astype(np.int16)
+    if (odd := (codes != status) | ~usable).any():
+        message = "status must be an HTTP status, 0, or a word such as up or down"
+        rows.reject(odd & ~np.isnan(status) & ~settled, "bad_status", message, "status")
+        codes[odd] = _NO_STATUS
+    return codes, said_bad
 
 
 @lru_cache(maxsize=16)

@@ -7,22 +7,17 @@ from typing import Any
 
 from monitor.errors import SettingsError
 from monitor.inputs.calls import MAX_NAME_BYTES, Batch
-from monitor.inputs.columns import Column, numbers, text, truths
+from monitor.inputs.columns import Column, text
 from monitor.inputs.file_options import FileFormat, FileOptions
 from monitor.inputs.files.dates import Dates
 from monitor.inputs.files.headers import check_choices
+from monitor.inputs.files.misfits import doubts
 from monitor.inputs.files.unread import UnreadColumns
 from monitor.inputs.logs.catalog import log_formats
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.rows import validate_rows
-from monitor.inputs.statuses import verdicts
 from monitor.inputs.validation import validate
 from monitor.settings.inputs import InputsSettings
-
-_CANCELLED_SUCCESSES = (
-    "some cancelled calls also succeeded, and count as given up by their caller; "
-    "if that column means something else, pass --column ignore=HEADER"
-)
 
 
 class FieldReader:
@@ -51,20 +46,8 @@ class FieldReader:
         times = {n: self._dates.read(columns[n]) for n in ("time", "timestamp") if n in columns}
         batch = validate(columns | times, self.settings, self.arrival, self.options.user)
         self.unread.note(batch, unread)
-        if _cancels_successes(columns):
-            return replace(batch, warnings=(*batch.warnings, _CANCELLED_SUCCESSES))
-        return batch
+        return replace(batch, warnings=(*batch.warnings, *doubts(columns)))
 
     def validate_rows(self, rows: list[Any]) -> Batch:
         """Validate what a parser of telemetry gave."""
         return validate_rows(rows, self.settings, self.arrival, self.options.user)
-
-
-def _cancels_successes(columns: Mapping[str, Column]) -> bool:
-    if "cancelled" not in columns:
-        return False
-    cancelled = truths(columns["cancelled"]) > 0
-    if "ok" in columns:
-        return bool((verdicts(columns["ok"])[cancelled] > 0).any())
-    codes = numbers(columns["status"])[cancelled] if "status" in columns else numbers([])
-    return bool(((codes >= 200) & (codes < 300)).any())

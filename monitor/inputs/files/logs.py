@@ -15,10 +15,11 @@ from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.logs.attempts import seconds_after, split_attempts
 from monitor.inputs.logs.cases import apply_cases
 from monitor.inputs.logs.catalog import call_fields, with_columns
-from monitor.inputs.logs.derived import OUTCOME, apply_rules, with_request
+from monitor.inputs.logs.derived import apply_rules, with_request
 from monitor.inputs.logs.fields import Fields
 from monitor.inputs.logs.lines import split_lines
 from monitor.inputs.rows import DROPPED
+from monitor.inputs.statuses import OUTCOME_FIELDS
 from monitor.inputs.units import SPELLINGS, START_TIME, quantity
 from monitor.inputs.validation import validate
 
@@ -72,11 +73,11 @@ class LogReader:
         spent = np.where(np.isfinite(seconds) & (seconds > 0), seconds, 0)
         time = self._ends(texts, spent) - seconds_after(lines, spent)
         warnings = [*reading.warnings, *self._unknown_columns(fields)]
-        if (streams := kept & (seconds > self._reader.settings.max_response_time)).any():
+        if (streams := kept & (spent > self._reader.settings.max_response_time)).any():
             warnings += self._mark_streams(texts, streams)
         faults = {"its time is unreadable": np.isinf(time)}
         if self._has_outcomes:
-            faults["its status is missing"] = ~_any_given(texts, OUTCOME, fields.count)
+            faults["its status is missing"] = ~_any_given(texts, OUTCOME_FIELDS, fields.count)
         for why, wrong in faults.items():
             malformed |= dict.fromkeys(lines[kept & wrong], why)
             kept = kept & ~wrong

@@ -68,9 +68,9 @@ def _failure(name: str, column: Column) -> tuple[str, int] | None:
     if _VERDICT.search(name):
         field, failed = "ok", verdicts(column) == 0
     elif is_error or _STATUS.search(name):
-        codes, said = statuses(column)
-        field, failed = "status", (codes >= 500) & (codes < 600) | (codes == 429) | (said == 0)
-        if is_error and not ((codes >= 100) | np.isnan(codes) & np.isnan(said)).all():
+        codes, said_good, said_bad = statuses(column)
+        field, failed = "status", (codes >= 500) & (codes < 600) | (codes == 429) | said_bad
+        if is_error and not ((codes >= 100) | np.isnan(codes) & ~said_good & ~said_bad).all():
             field, failed = "error", errors(column) > 0
     else:
         field, failed = "status", _holds_failure_words(column)

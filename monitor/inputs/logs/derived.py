@@ -12,9 +12,9 @@ from monitor.inputs.columns import Column
 from monitor.inputs.logs.fields import Fields, as_text
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.operations import http_operation
+from monitor.inputs.statuses import OUTCOME_FIELDS
 
-OUTCOME = ("ok", "status", "error", "cancelled", "caller_error", "no_upstream")
-_RULED = ("service", "group", "user", "operation", "untimed", *OUTCOME)
+_RULED = ("service", "group", "user", "operation", "untimed", *OUTCOME_FIELDS)
 _PLAIN_ID = r"/([0-9]+|[0-9a-f-]{32,36})(/|$)"
 
 

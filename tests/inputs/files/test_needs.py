@@ -153,6 +153,12 @@ def test_successes_that_are_marked_cancelled_draw_a_warning(read):
     assert not read.warnings
 
 
+@pytest.mark.parametrize(("other", "warns"), [(200, True), ("UP", True), (429, False)])
+def test_an_empty_status_draws_a_warning_where_successes_have_one(read, other, warns):
+    read(f"time,service,latency_s,status\n1,a,30,\n1,a,1,{other}\n")
+    assert bool(read.warnings) == warns
+
+
 def test_an_option_for_a_key_that_no_call_has_is_a_mistake(read):
     assert "'eror'" in refusal(read, as_json_lines(rows_with("error", "x")), "error=eror")
 

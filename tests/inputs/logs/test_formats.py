@@ -127,6 +127,7 @@ def test_a_line_is_a_call_that_ends_after_its_duration(line):
         (envoy_json(response_flags="UH", upstream_cluster="BlackHoleCluster"), ITSELF),
         (envoy_json().replace("response_code", "code"), "rejected: its status is missing"),
         (envoy_json(start_time="noon"), "rejected: its time is unreadable"),
+        (envoy_json(duration="inf"), "rejected: response_time"),
         (nginx("", "", ""), ITSELF),
         (nginx("-", "-", "-"), ITSELF),
         (nginx("pool", "502"), "no_upstream"),
