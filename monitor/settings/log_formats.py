@@ -65,6 +65,9 @@ class LogFormat(Section):
     aliases: dict[str, tuple[str, ...]] = {}
     """For a field, the other names that a line may give it."""
 
+    remember: dict[str, str] = {}
+    """A field that a line lacks comes from the last line with the same value of another."""
+
     time_format: str | None = None
     """As for `strptime`, for times that are neither Unix seconds nor RFC 3339."""
 

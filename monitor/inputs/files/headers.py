@@ -14,7 +14,7 @@ from monitor.inputs.units import quantity
 # The words in a header that suggest a field, the likeliest first.
 _SERVICES = "service host endpoint provider upstream target server url model monitor label name"
 _DURATIONS = "duration latency elapsed responsetime rtt rt took"
-_TIMES = "timestamp date ts created started checked"
+_TIMES = "timestamp date ts created started checked when"
 
 
 def check_choices(chosen: Mapping[str, str]) -> None:

@@ -18,6 +18,7 @@ from monitor.inputs.logs.catalog import call_fields, with_columns
 from monitor.inputs.logs.derived import apply_rules, with_request
 from monitor.inputs.logs.fields import Fields
 from monitor.inputs.logs.lines import split_lines
+from monitor.inputs.logs.memory import Memory
 from monitor.inputs.rows import DROPPED
 from monitor.inputs.statuses import OUTCOME_FIELDS
 from monitor.inputs.units import SPELLINGS, START_TIME, quantity
@@ -39,6 +40,7 @@ class LogReader:
         # Only tables pass through spreadsheets. Elsewhere a guess would follow one damaged line.
         usual = self.format.time_format or (None if self.format.columns else _RFC_3339)
         self._dates = Dates(reader.options.time_format, usual)
+        self._memory = Memory(self.format.remember)
         self._has_outcomes = not call_fields(self.format).isdisjoint(("ok", "status"))
 
     def read(self, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
@@ -58,7 +60,7 @@ class LogReader:
         self, fields: Fields, lines: np.ndarray, numerals: Numerals = dict
     ) -> tuple[Batch, list[int]]:
         """Read lines that are cut into their fields."""
-        fields, malformed = fields.with_aliases(self.format.aliases), {}
+        fields, malformed = self._memory.fill(fields.with_aliases(self.format.aliases)), {}
         if self.format.attempts and fields.count:
             fields, rows = split_attempts(fields, self.format.attempts)
             why = "its fields list different numbers of attempts"

@@ -58,7 +58,8 @@ def line_fields(format: LogFormat) -> set[str]:
     """List the fields that the format reads from a line."""
     calls = [format.call, *(case.call for case in format.cases)]
     templates = " ".join(each for call in calls for choices in call.values() for each in choices)
-    return set(PLACEHOLDER.findall(templates)).union(*(case.match for case in format.cases))
+    named = {*PLACEHOLDER.findall(templates), *format.remember.values()}
+    return named.union(*(case.match for case in format.cases))
 
 
 @cache
@@ -91,6 +92,7 @@ def _extended(base: LogFormat, format: LogFormat) -> LogFormat:
     return format.model_copy(
         update={
             "aliases": base.aliases | format.aliases,
+            "remember": base.remember | format.remember,
             "time_format": format.time_format or base.time_format,
             "attempts": format.attempts or base.attempts,
             "call": inherited | format.call,

@@ -6,6 +6,7 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.inputs.calls import CALL, concat_calls, conform
+from monitor.inputs.files import source
 from tests.inputs.logs.reading import column, fate, outcome, read
 
 START = datetime(2024, 5, 1, 12, tzinfo=UTC).timestamp()
@@ -160,7 +161,7 @@ def test_a_line_tells_how_its_call_ended(line, expected):
     ("line", "group"),
     [
         (envoy(), None),
-        (envoy(503, "UH", "-"), "shop"),
+        (envoy(503, "UH", "-"), None),
         (envoy_json(upstream_cluster="pool"), "pool"),
         (istio("PassthroughCluster"), None),
         (istio("outbound|80||shop;"), "outbound|80||shop"),
@@ -183,6 +184,14 @@ def test_a_line_tells_how_its_call_ended(line, expected):
 )
 def test_only_alternatives_share_a_group(line, group):
     assert column(read(line), "group") == [group]
+
+
+@pytest.mark.parametrize("block", [1, 10_000])
+def test_traefik_s_service_with_no_server_left_is_known_by_its_router(monkeypatch, block):
+    monkeypatch.setattr(source, "BLOCK", block)
+    down = traefik(503, ServiceAddr=None, RouterName="www")
+    served = [traefik(RouterName=r, ServiceName=s) for r, s in [("www", "shop"), ("api", "pay")]]
+    assert column(read(down, *served, down), "group") == ["www", "shop", "pay", "shop"]
 
 
 def test_each_nginx_attempt_is_a_call_at_its_own_time():
