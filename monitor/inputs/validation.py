@@ -284,6 +284,8 @@ def outcomes(failures: tuple[int | str, ...], successes: tuple[int | str, ...]) 
             table[status] = outcome
         else:
             table[int(status[0]) * 100 :][:100] = outcome
+            if table[CLIENT_CLOSED] == 1:  # a caller that gave up had no success
+                table[CLIENT_CLOSED] = nan
     return table
 
 

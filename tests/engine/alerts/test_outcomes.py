@@ -79,6 +79,21 @@ def test_a_group_that_now_and_then_has_no_upstream_pages_and_keeps_its_services(
     assert monitor.services()["state"].to_pylist() == ["healthy"] * 4
 
 
+@pytest.mark.parametrize("users", [1, 12])
+def test_a_key_that_a_whole_group_refuses_is_one_page(users):
+    found = Scene(1800, users=users).fail(600, 1200, status=401).alerts()
+    (alert,) = [each for each in found if each["paged"]]
+    assert (alert["kind"], alert["cause"], alert["status"]) == ("GroupFailing", "refusals", 401)
+    assert alert["paged"] < 660 and alert["resolution"] == "recovered"
+    assert alert["lost_calls"] == pytest.approx(3000, rel=0.06) and "4 services" in alert["summary"]
+
+
+def test_a_class_of_successes_does_not_make_one_of_a_cancellation():
+    monitor = give_up(Scene(60), 0.01, 30).play(inputs={"success_statuses": ["4xx"]})
+    service = row(monitor.services(), service="s0")
+    assert service["cancelled"] > 20 and service["good"] <= service["calls"] - service["cancelled"]
+
+
 def test_a_moment_with_no_upstream_does_not_page():
     found = emptied(900, 915).alerts()
     assert named(found) == ["GroupFailing pool"] and not pages(found)

@@ -10,10 +10,11 @@ from monitor.engine.alerts.incidents import CAUSES, REVIEW_SECONDS
 from monitor.engine.alerts.kind import GROUPS, Figures, Finding, Firing, Kind
 from monitor.engine.core.kernel import Record
 from monitor.engine.evidence import peers
-from monitor.engine.evidence.incident import DETECTED, LASTING
+from monitor.engine.evidence.incident import DETECTED, LASTING, RECOVERY_SECONDS
 from monitor.engine.evidence.rate import GONE, GONE_AFTER
+from monitor.engine.scores import verdict
 
-NO_UPSTREAM = "no_upstream"
+NO_UPSTREAM, REFUSALS = "no_upstream", "refusals"
 
 
 class GroupFailing(Kind):
@@ -29,19 +30,40 @@ class GroupFailing(Kind):
         empty = incidents.finding_of(unserved, NO_UPSTREAM)
         if incidents.is_going_on(unserved) or (own and own.cause == NO_UPSTREAM):
             return empty
-        return self._check_members(row, own) if row != UNGROUPED_ROW else Finding()
+        if row == UNGROUPED_ROW:
+            return Finding()
+        rows, services = self._members(row), self.state.services
+        if own:  # a call to any member may be the one that ends it
+            services["evidence"]["review_at"][rows] = self.stream["time"] + REVIEW_SECONDS
+            services.changed[rows] = True
+        refusals = self._check_refusals(rows, own)
+        if refusals.cause or (own and own.cause == REFUSALS):
+            return refusals
+        return self._check_failures(rows, own)
 
-    def _check_members(self, row: int, own: Firing | None) -> Finding:
-        services, rows = self.state.services["evidence"], self._members(row)
+    def _check_refusals(self, rows: np.ndarray, own: Firing | None) -> Finding:
+        services = self.state.services["evidence"]
+        if len(rows) > 1 and services["refusals"]["unusual"][rows].all():
+            runs = services["refusals"][rows]
+            if verdict.refuse_everyone(self.state, rows).all():
+                seconds = runs["last"].max() - runs["onset"].min()
+                return Finding(REFUSALS, bool(seconds > self.stream["page_after"]))
+        if not (own and own.cause == REFUSALS):
+            return Finding()
+        relented = services["relented"][rows].max(initial=0)
+        if relented < own.onset:
+            return Finding(resolution="gone")
+        is_recent = self.stream["time"] < relented + RECOVERY_SECONDS
+        return Finding(REFUSALS, recovering=True) if is_recent else Finding()
+
+    def _check_failures(self, rows: np.ndarray, own: Firing | None) -> Finding:
+        services = self.state.services["evidence"]
         level, recovering = (
             np.array([services[name][field][rows] for name in CAUSES.values()])
             for field in ("level", "recovering")
         )
         going_on = (level > 0) & ~recovering
         detected = going_on & (level >= DETECTED)
-        if own:  # a call to any member may be the one that ends it
-            services["review_at"][rows] = self.stream["time"] + REVIEW_SECONDS
-            self.state.services.changed[rows] = True
         if detected.any():
             firsts = np.array(
                 [services[name]["incident"]["first"][rows] for name in CAUSES.values()]
@@ -63,8 +85,10 @@ class GroupFailing(Kind):
         if cause == NO_UPSTREAM:
             figures = {"measure": "success_share", "services": 0, "callers": 0}
             return incidents.figures_of(subject["unserved"]) | figures | {"before": 1.0}
-        detectors = self.state.services["evidence"][CAUSES[cause]]
         rows = peers.members(self.state, row)
+        if cause == REFUSALS:
+            return self._refusal_figures(self.state.services["evidence"][rows])
+        detectors = self.state.services["evidence"][CAUSES[cause]]
         last_hits = detectors["incident"]["last_hit"][rows]
         open_ = detectors["level"][rows] > 0
         # Those that have already recovered were part of it if their trouble reached into it.
@@ -92,7 +116,25 @@ class GroupFailing(Kind):
             },
         }
 
+    def _refusal_figures(self, services: np.ndarray) -> Figures:
+        runs, calls = (
+            services["refusals"][services["refusals"]["unusual"]],
+            services["refused"].sum(),
+        )
+        figures = {"measure": "success_share", "calls": calls, "lost_calls": calls, "callers": 0}
+        figures |= {"trouble_ended": services["relented"].max(initial=0) or self.stream["time"]}
+        if len(runs):
+            figures |= {"onset": runs["onset"].min(), "status": runs["status"][0]}
+        services_hit = np.count_nonzero(services["refused"])
+        return figures | {"before": np.nan, "after": 0.0, "services": services_hit}
+
     def summarize(self, alert: dict[str, Any], words: dict[str, str]) -> str:
+        if alert["cause"] == REFUSALS:
+            story = (
+                "All of the group {subject} {is} refusing its callers: {calls} got {status} on "
+                "{services} since {onset}. Check the key or account that they share."
+            )
+            return story.format_map(alert | words | {"status": alert["status"] or "4xx"})
         if alert["cause"] == NO_UPSTREAM:
             story = (
                 "The group {subject} {is} out of upstreams: {lost} of {calls} reached no service "
