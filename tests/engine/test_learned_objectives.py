@@ -67,6 +67,12 @@ def test_longer_or_shorter_answers_raise_nothing(without, start, factor):
     assert not alerts(monitor) and min(monitor.services()["trust"].to_pylist()) > 0.98
 
 
+@pytest.mark.parametrize("without", UNREPORTED[:2])
+def test_a_hung_model_pages_although_long_answers_outlast_its_callers_patience(without):
+    scene = answered(models().fail(3000, status=499, service="s1"), without)
+    assert pages(scene.set("response_time", 15.0, 3000, service="s1").alerts()) == ["TrustDrop s1"]
+
+
 def test_a_short_answer_that_takes_as_long_as_a_long_one_is_bad():
     monitor = answered(models()).play()
     before = row(monitor.services(), service="s1")["good"]

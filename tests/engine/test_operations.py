@@ -118,6 +118,13 @@ def test_a_group_keeps_its_first_operations_and_judges_the_rest_as_one():
     assert set(monitor.operations()["operation"].to_pylist()) == {"new", "(other)"}
 
 
+def test_a_slow_operation_finds_a_place_in_a_group_that_is_full_of_quick_ones():
+    scene = Scene(1800).set("operation", lambda calls: "/blog/" + (calls.index % 500).astype(str))
+    monitor = played(scene.set("operation", "export", 600, share=0.3))
+    assert not alerts(monitor) and row(monitor.operations("s0"), operation="export")["good"] > 300
+    assert len(set(monitor.operations()["operation"].to_pylist())) == 101
+
+
 def test_a_weighted_sample_learns_what_the_whole_stream_does():
     scene = with_exports(rate=40, share=0.5, failures=0.02)
     whole = played(scene).operations("s0").sort_by("operation").to_pandas()
@@ -144,6 +151,12 @@ def test_health_checks_do_not_clear_a_service_whose_work_has_been_taken_away():
     scene = checked().fail(1800, service="s0", operation="work")
     monitor = scene.vanish(2100, service="s0", operation="work").play()
     assert row(monitor.services(), service="s0")["state"] == "down"
+
+
+def test_a_service_with_only_health_checks_ranks_behind_those_that_work():
+    scene = checked().set("status", 200, service="s0").vanish(service="s0", operation="work")
+    last = scene.play().services().to_pylist()[-1]
+    assert (last["service"], last["state"]) == ("s0", "unknown")
 
 
 @pytest.mark.parametrize("idle_from", [0, 900])

@@ -55,7 +55,8 @@ BREADTH = record(
     bad_services="i4",
     widest="i4",
     failures=TALLY,
-    answered=TALLY,  # failures with a status
+    answered=TALLY,  # failures with a status, and slow answers from one group alone
+    group="i4",  # of its bad calls, or -1 if they had several
     controls=TALLY,
     controlled_at="f8",
     at_fault="?",
@@ -152,7 +153,11 @@ def weigh_breadth(user: Record, path: Record, call: Record, control: Record, cou
     breadth.widest = max(breadth.widest, breadth.bad_services)
     if bad and counts:
         baseline.add(breadth.failures, call.failed, ONE, PATH_MEMORY)
-        baseline.add(breadth.answered, call.failed and call.status > 0, ONE, PATH_MEMORY)
+        breadth.group = (
+            call.group if not breadth.answered.calls or breadth.group == call.group else -1
+        )
+        answered = call.status > 0 if call.failed else breadth.group > 0
+        baseline.add(breadth.answered, answered, ONE, PATH_MEMORY)
         if control.number > path.number and call.time < control.time + CONTROL_SECONDS:
             baseline.add(breadth.controls, control.bad, ONE, PATH_MEMORY)
             breadth.controlled_at = call.time

@@ -31,6 +31,7 @@ DURATIONS = record(
     lately="f4",
     recent_weight="f4",
     limit="f4",  # the objective of its latest call
+    explained="f4",  # the log chance that normal calls outlast all the waits since the last answer
     vote="f4",  # the tail that it last gave its group
     voted_at="f8",
     weight="f8",
@@ -97,6 +98,15 @@ def quantile(durations: Record, beyond: float) -> float:
     while number and durations.bins[number] <= left:
         number, left = number - 1, left - durations.bins[number]
     return min(math.exp(LOG_SHORTEST + BIN_WIDTH * (number + 1)), durations.longest)
+
+
+@step
+def share_beyond(durations: Record, seconds: float) -> float:
+    """The share of normal calls that take about this long, or longer."""
+    weight = 0.0
+    for number in range(_bin_of(seconds), BINS):
+        weight += durations.bins[number]
+    return weight / durations.weight
 
 
 @step

@@ -1,7 +1,8 @@
 """Rows for a group's operations, and for each route: an operation at one service.
 
 Only a call that succeeds or fails gives its operation a row, so a scanner's 404s take none. A group
-that is full counts further operations as one, until some of its own have fallen out of use.
+that is full counts further operations as one, until some of its own have fallen out of use. A slow
+one would be misjudged there, so when it comes again it takes the place of a quick one.
 """
 
 from functools import lru_cache
@@ -16,7 +17,7 @@ from monitor.engine.core.keyed_table import KeyedTable
 from monitor.engine.core.keys import join_keys, key_of, keys_of
 from monitor.engine.core.state import State
 from monitor.engine.evidence.baseline import TALLY
-from monitor.engine.evidence.durations import DURATIONS, WARM_UP_CALLS
+from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, DURATIONS, HEADROOM, WARM_UP_CALLS
 from monitor.engine.evidence.health_checks import CHECKS, is_health_check
 from monitor.engine.evidence.norms import NORM
 from monitor.engine.evidence.tokens import FIT
@@ -26,6 +27,8 @@ OTHER = "(other)"
 UNGROUPED_ROOM = 20
 # An operation gives way after this long without a call: one that was barely used, and any other.
 BRIEF_LEASE, LEASE = 3600.0, 8 * 86_400.0
+
+SUITORS = 16
 
 ANCHOR = record(calls="i4", log_time="f4")
 """The mean of the first calls. It then holds still, so that all services are held against it."""
@@ -79,6 +82,9 @@ SERVICE = record(
 GROUP = record(
     operations="i4",
     full_until="f8",
+    slow_until="f8",  # none of its operations is quick, so none gives way to a slow one
+    suitors=("u8", SUITORS),  # the names of the latest slow calls that found it full
+    worked="?",  # it has had more than health checks
     first_successes="i4",  # with no route, and how many of them missed the default objective
     first_misses="i4",
     anchor=ANCHOR,
@@ -167,6 +173,12 @@ def _take_room(state: State, row: int, now: float, most: int) -> bool:
         rows = rows[~np.isin(state.operations.texts["name"][rows], ["", OTHER])]
         leases = np.where(operations["calls"][rows] < WARM_UP_CALLS, BRIEF_LEASE, LEASE)
         expired = operations["last_seen"][rows] + leases < now
+        if now < group["full_until"] and not expired.any():  # only a slow operation asks now
+            quick = np.flatnonzero(
+                HEADROOM * operations["whole"]["middle"][rows] <= DEFAULT_OBJECTIVE
+            )
+            expired[quick[np.argsort(operations["calls"][rows[quick]], kind="stable")[:1]]] = True
+            group["slow_until"] = 0 if len(quick) else now + BRIEF_LEASE / 10
         if expired.any():
             state.operations.evict(rows[expired])
         group["operations"] = np.count_nonzero(~expired)

@@ -14,6 +14,7 @@ from monitor.engine.core.keys import join
 from monitor.engine.core.prefetch import prefetch_start, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.evidence import baseline, health_checks, objectives, operations, timing
+from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.engine.evidence.objectives import Configured
 
 # An operation's recent share of good calls spans about this many.
@@ -82,6 +83,16 @@ def _note_objective(call: Record, service: Record, limit: float, was_configured:
 
 
 @step
+def _is_suitor(call: Record, group: Record, name: np.uint64) -> bool:
+    """Whether an operation that has no place has been slow twice."""
+    if not (call.timed and call.response_time > DEFAULT_OBJECTIVE) or call.time < group.slow_until:
+        return False
+    seat = np.int64(name % np.uint64(operations.SUITORS))
+    is_known, group.suitors[seat] = group.suitors[seat] == name, name
+    return is_known
+
+
+@step
 def _note_route(call: Record, service: Record, operation: Record, route: Record) -> None:
     operation.last_seen = route.last_seen = call.time
     operation.calls += 1
@@ -121,11 +132,13 @@ def _judge(
             group_key = group_keys[call.group]
             row = row_of(operation_directory, join(group_key, name.key))
             if row < 0 and name.is_given and call.time < group.full_until:
+                if _is_suitor(call, group, name.key):
+                    return i, named
                 named = _OTHER
                 row = row_of(operation_directory, join(group_key, names[named].key))
             if row >= 0:
                 call.route = row_of(route_directory, join(key, names[named].key))
-            if call.route < 0 and judged:
+            if call.route < 0 and (judged or (call.cancelled and row >= 0)):
                 return i, named
 
         was_configured = service.configured
@@ -147,6 +160,7 @@ def _judge(
 
         if judged or call.failed:
             health_checks.screen(service.checks, call, name.is_check)
+        group.worked |= service.checks.worked
         if call.route >= 0:
             _note_route(call, service, operation, route)
         if call.timed:

@@ -13,7 +13,7 @@ from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.core.kernel import Record, f32, step, subroutine
 from monitor.engine.evidence import durations, norms, tokens
 from monitor.engine.evidence.detector import WARM_UP
-from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, WARM_UP_CALLS
+from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, HEADROOM, TAIL_SHARE, WARM_UP_CALLS
 
 # Stands in for zero, which has no logarithm.
 SMALLEST = 1e-4
@@ -55,8 +55,10 @@ def judge_plain(
             durations.learn(plain, call, seconds)
     if service.routed and call.timed:
         _count_from_base(call, service, call.log_response_time - plain.usual, plain.usual)
-    if call.cancelled:
-        _judge_cancelled(call, plain.calls, plain.tail, configured or limit)
+    if call.succeeded:
+        plain.explained = 0
+    elif call.cancelled:
+        _judge_cancelled(call, plain, group.plain, 1.0, configured or limit)
     return configured or limit
 
 
@@ -67,7 +69,7 @@ def judge_routed(
     """Take a call, and return its objectives for the whole answer and for the first token."""
     seconds, whole = max(call.response_time, SMALLEST), route.whole
     limit = _objective(call, service, whole, operation.whole, key, seconds, 1.0, 1.0, False)
-    first_limit, tail = math.inf, whole.tail
+    first_limit = math.inf
     if call.first_token >= 0:
         waited, first = max(call.first_token, SMALLEST), route.first
         first_limit = _objective(
@@ -78,7 +80,6 @@ def judge_routed(
         need, typical = _fit(call, operation, route, seconds)
         sized, share = route.sized, seconds / need
         limit = _objective(call, service, sized, operation.sized, key, share, need, typical, False)
-        tail = sized.tail * need
     if call.timed:
         log_time, shift = call.log_response_time, call.log_response_time - whole.usual
         anchor = operation.anchor
@@ -87,9 +88,12 @@ def judge_routed(
             shift = f32(math.log(share)) - route.sized.usual
         call.pace = log_time - _anchor(anchor, log_time) + _anchor(group.anchor, log_time)
         _count_from_base(call, service, shift, whole.usual)
-    # A caller may leave an answer that has begun, at any length.
-    if call.cancelled and (is_sized or not call.first_token >= 0):
-        _judge_cancelled(call, whole.calls, tail, route.configured or limit)
+    if call.succeeded:
+        whole.explained = route.sized.explained = 0
+    elif call.cancelled and is_sized:
+        _judge_cancelled(call, route.sized, operation.whole, need, route.configured or limit)
+    elif call.cancelled and not call.first_token >= 0:  # an answer may be left at any length
+        _judge_cancelled(call, whole, operation.whole, 1.0, route.configured or limit)
     return route.configured or limit, route.configured_first or first_limit
 
 
@@ -144,16 +148,23 @@ def _objective(
 def _fit(call: Record, operation: Record, route: Record, seconds: float) -> tuple[float, float]:
     """Learn the size of a normal call. Return the seconds that it needs, and a typical one."""
     fit, sized, size = route.fit, route.sized, call.output_tokens
+    is_novel = _teaches(call) and sized.calls >= WARM_UP_CALLS and tokens.is_novel(fit, size)
     if _teaches(call):
         _anchor(operation.typical_size, f32(math.log(size + 1)))
-        if sized.calls < WARM_UP_CALLS or (
-            durations.is_steady(sized)
-            and durations.is_within(sized, seconds, tokens.need(fit, size))
+        if (
+            sized.calls < WARM_UP_CALLS
+            or is_novel
+            or (
+                durations.is_steady(sized)
+                and durations.is_within(sized, seconds, tokens.need(fit, size))
+            )
         ):
             tokens.learn(fit, size, seconds, call.weight)
             if 0 <= call.first_token < seconds:
                 tokens.learn(fit, 0.0, max(call.first_token, SMALLEST), call.weight)
-    return tokens.need(fit, size), tokens.need(fit, typical_tokens(operation))
+    return max(tokens.need(fit, size), seconds * is_novel), tokens.need(
+        fit, typical_tokens(operation)
+    )
 
 
 @step
@@ -176,6 +187,18 @@ def _count_from_base(call: Record, service: Record, shift: float, usual: float) 
 
 
 @step
-def _judge_cancelled(call: Record, calls: int, tail: float, objective: float) -> None:
-    """With too few calls to know what is normal, the caller must have waited out the objective."""
-    call.failed = call.response_time > (min(tail, objective) if calls >= WARM_UP else objective)
+def _judge_cancelled(
+    call: Record, measured: Record, norm: Record, need: float, objective: float
+) -> None:
+    """It fails if a normal call would have answered: this one, or one of a run of them."""
+    waited = max(call.response_time, SMALLEST) / need
+    if call.response_time > objective:
+        call.failed = True
+    elif measured.calls >= WARM_UP:
+        measured.explained += math.log(max(durations.share_beyond(measured, waited), SMALLEST))
+        is_unexplained = measured.explained < math.log(TAIL_SHARE)
+        call.failed = waited > measured.tail or (
+            is_unexplained and waited > math.exp(measured.usual)
+        )
+    elif call.group != UNGROUPED_ROW:  # only its peers show what is normal
+        call.failed = call.response_time > HEADROOM * norm.middle > 0

@@ -14,6 +14,8 @@ OVERHEAD, FIRMNESS = 30.0, 1 / 16
 # The line is noisy far from the calls, so no size needs less than this share of the mean pace.
 LEAST_SHARE = 0.05
 MEMORY_CALLS = 10_000.0
+# A size is known once the line rests on about this many calls there.
+KNOWN_CALLS = 50
 
 FIT = record(weight="f8", calls="f8", x="f8", y="f8", xx="f8", xy="f8")
 
@@ -31,8 +33,19 @@ def learn(fit: Record, tokens: float, seconds: float, weight: float) -> None:
 
 
 @step
+def _variance(fit: Record) -> float:
+    return fit.xx - fit.x * fit.x + FIRMNESS / fit.calls
+
+
+@step
+def is_novel(fit: Record, tokens: float) -> bool:
+    """Whether too few calls were near this size to say what it needs: its leverage is high."""
+    return (tokens / (tokens + OVERHEAD) - fit.x) ** 2 * KNOWN_CALLS > _variance(fit) * fit.calls
+
+
+@step
 def need(fit: Record, tokens: float) -> float:
     """In seconds. The fit must have had a call."""
-    slope = (fit.xy - fit.x * fit.y) / (fit.xx - fit.x * fit.x + FIRMNESS / fit.calls)
+    slope = (fit.xy - fit.x * fit.y) / _variance(fit)
     y = fit.y + slope * (tokens / (tokens + OVERHEAD) - fit.x)
     return max(y, LEAST_SHARE * fit.y) * (tokens + OVERHEAD)

@@ -44,6 +44,7 @@ VERDICT = record(
     trouble_seconds="f8",  # for how long it had been in trouble, if its latest call was bad
     idle="f8",  # the seconds since then
     gone="?",
+    untested="?",  # it has had only health checks, and its peers real work
     withdrawn="?",  # it has had no success since its group was left with no upstream
 )
 
@@ -52,6 +53,10 @@ def for_everyone(state: State, rows: np.ndarray) -> np.ndarray:
     """A `VERDICT` for each of these services."""
     verdicts, services = np.zeros(len(rows), VERDICT), state.services["evidence"]
     now, groups = state.stream["evidence"]["time"][0], state.groups["evidence"]
+    has_work = state.groups["operations"]["worked"][services["group"][rows]] & (
+        services["group"][rows] > 0
+    )
+    verdicts["untested"] = has_work & ~state.services["operations"]["checks"]["worked"][rows]
     _read(services, state.services["shared"], groups, rows, now, verdicts)
     return _settle(state, rows, verdicts, refuse_everyone(state, rows))
 
@@ -146,7 +151,7 @@ def _state(service: Record, verdict: Record, failing: bool, degraded: bool) -> i
         return DOWN
     if service.rate.presence != ACTIVE:
         return SILENT
-    if verdict.calls < FEWEST_CALLS or not service.rate.calls:
+    if verdict.calls < FEWEST_CALLS or not service.rate.calls or verdict.untested:
         return UNKNOWN
     return DEGRADED if degraded or verdict.trust < POOR else HEALTHY
 

@@ -34,6 +34,16 @@ def test_impatient_callers_are_counted_and_held_against_no_one(names):
     assert service["trust"] > 0.97 and service["state"] == "healthy" and not alerts(monitor)
 
 
+@pytest.mark.parametrize("names", KINDS[1:])
+def test_a_service_that_hangs_from_its_first_call_is_held_to_its_peers(names):
+    scene = Scene(600).set(*next(iter(names.items()))).slow(factor=1000, service="s0")
+    assert pages(give_up(scene, 0.5).alerts()) == ["CallsFailing s0"]
+
+
+def test_a_lone_caller_is_not_blamed_for_one_groups_slow_answers():
+    assert pages(Scene(1800, users=1).slow(900).alerts()) == ["GroupFailing pool"]
+
+
 def test_leaving_an_export_early_is_not_held_against_a_service_of_quick_lookups():
     scene = Scene(1800).set("operation", "lookup").set("operation", "export", share=0.3)
     assert not give_up(scene.slow(operation="export"), 1.0, 900).alerts()
