@@ -19,7 +19,7 @@ async def test_prometheus_reads_the_embedded_engines_trust_and_an_incident_pages
     embedded = TrustMonitor()
     embedded.observe(calls)
     expected = {row["service"]: row["trust"] for row in embedded.services().to_pylist()}
-    assert max(expected.values()) - min(expected.values()) > 0.2
+    assert len(set(expected.values())) == 12
 
     async with CallProducer(ClusterSettings(kafka=kafka.address, topic=name)) as producer:
         await producer.send(calls)

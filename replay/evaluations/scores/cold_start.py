@@ -18,7 +18,7 @@ from replay.evaluations.report import Plot, Report, Table, over_runs
 from replay.evaluations.scores.models import PRODUCT, Model, PublicModel, Trial
 from replay.evaluations.scores.peers.averages import SuccessRatio
 from replay.evaluations.scores.peers.windows import Median
-from replay.evaluations.scores.recordings import Recording, from_log, objective_of
+from replay.evaluations.scores.recordings import Recording, from_log, judged_by, objective_of
 from replay.simulation import Scenario, Simulation
 
 REVEALED = (0, 1, 5, 20)
@@ -119,7 +119,7 @@ def _models(
         views[f"{PRODUCT} without places"] = replace(recording, places={})
     models: dict[str, tuple[list[Model], Model, Model]] = {}
     for name, view in views.items():
-        monitor = TrustMonitor(settings)
+        monitor = TrustMonitor(judged_by(settings, objective_of(settings)))
         chances = PublicModel(Trial(view, "trust"), monitor)
         models[name] = [chances], chances, PublicModel(Trial(view, "response_time"), monitor)
     ratio = SuccessRatio(Trial(recording, "trust"), pooled=inf, strength=1)

@@ -11,7 +11,7 @@ from monitor import TrustMonitor
 from monitor.settings import Settings
 from replay.evaluations.report import Plot, Report, Table, over_runs
 from replay.evaluations.scores.models import PRODUCT
-from replay.evaluations.scores.recordings import column_for, objective_of, positions
+from replay.evaluations.scores.recordings import column_for, judged_by, objective_of, positions
 from replay.simulation import Scenario, Simulation
 
 CHECKS = 20
@@ -63,7 +63,8 @@ def evaluate(settings: Settings, seeds: Sequence[int], cases: Sequence[str]) -> 
 
 def run(simulation: Simulation, settings: Settings) -> list[dict[str, Any]]:
     """Check every service that has been called, at even steps through a simulation."""
-    monitor, calls, names = TrustMonitor(settings), simulation.table(), simulation.fleet.services
+    monitor = TrustMonitor(judged_by(settings, objective_of(settings)))
+    calls, names = simulation.table(), simulation.fleet.services
     objective = objective_of(settings)
     times, service = calls["time"].to_numpy(), positions(calls["service"], pa.array(names))
     good = calls["ok"].to_numpy() & (calls["response_time"].to_numpy() <= objective)

@@ -19,7 +19,13 @@ from replay.datasets.positions import parse_positions
 from replay.evaluations.scores.contest import Field
 from replay.evaluations.scores.exchange import Export, read_predictions
 from replay.evaluations.scores.models import PRODUCT, Method, import_method, public_method
-from replay.evaluations.scores.recordings import Recording, from_log, from_wsdream, objective_of
+from replay.evaluations.scores.recordings import (
+    Recording,
+    from_log,
+    from_wsdream,
+    judged_by,
+    objective_of,
+)
 
 
 def open_recording(
@@ -73,8 +79,7 @@ def line_up(
     export: Path | None,
 ) -> Iterator[Field]:
     """Enter the chosen methods, or all, and always the outside models."""
-    objectives = settings.objectives.model_copy(update={"response_time": objective_of(settings)})
-    settings = settings.model_copy(update={"objectives": objectives})  # it must learn no other
+    settings = judged_by(settings, objective_of(settings))
     known = {m.name: m for m in (public_method(PRODUCT, partial(TrustMonitor, settings)), *peers)}
     methods = [known[name] for name in pick(chosen, list(known), "method")]
     methods += [*map(import_method, models or ()), *map(read_predictions, predictions or ())]

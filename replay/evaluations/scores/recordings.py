@@ -131,6 +131,12 @@ def objective_of(settings: Settings) -> float:
     return objectives.response_time or DEFAULT_OBJECTIVE
 
 
+def judged_by(settings: Settings, objective: float) -> Settings:
+    """Give the monitor the objective that the truth and the peers have, so that it learns none."""
+    objectives = settings.objectives.model_copy(update={"response_time": objective})
+    return settings.model_copy(update={"objectives": objectives})
+
+
 def positions(values: pa.Array | pa.ChunkedArray, names: pa.Array) -> np.ndarray:
     """Where each value stands among the names, or -1."""
     if isinstance(values, pa.DictionaryArray):

@@ -14,7 +14,7 @@ from replay.evaluations.report import Plot, Report, Spread, Table
 from replay.evaluations.scores import prediction, selection
 from replay.evaluations.scores.contest import Entry, Field
 from replay.evaluations.scores.models import PRODUCT, Method, public_method
-from replay.evaluations.scores.recordings import Recording, from_log
+from replay.evaluations.scores.recordings import Recording, from_log, judged_by
 from replay.simulation import Scenario, Simulation
 
 DENSITY = 0.5
@@ -96,7 +96,7 @@ def run(
     seed: int,
 ) -> list[tuple[Entry, dict[str, float]]]:
     """Run selection and prediction, with every setting of every peer."""
-    ours = public_method(PRODUCT, partial(TrustMonitor, settings))
+    ours = public_method(PRODUCT, partial(TrustMonitor, judged_by(settings, recording.objective)))
     picks = selection.run(recording, Field([ours, *choosers]), 1, density=DENSITY, seed=seed)
     times = prediction.run(
         recording, Field([ours, *predictors]), 2, target="response_time", density=DENSITY, seed=seed

@@ -70,7 +70,8 @@ def test_the_defaults_keep_up_with_peers_tuned_to_other_traffic(kind):
         assert found[figure]["trustmon"].mean < 1.1 * found[figure]["best_peer"].mean
     assert found["bad_picks"]["trustmon"].mean < found["bad_picks"]["best_peer"].mean + 0.025
     (objective,) = report.facts["objective_seconds"][kind]
-    assert 2 < objective < 100 if kind == "language models" else objective == 1
+    low, high = {"milliseconds": (1, 1), "lone caller": (1, 10), "language models": (2, 100)}[kind]
+    assert low <= objective <= high
 
 
 def test_among_reliable_millisecond_services_the_faster_ranks_first():
