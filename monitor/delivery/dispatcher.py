@@ -28,7 +28,7 @@ class Dispatcher:
     """
 
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
-        self._receivers = {each.effective_name: each for each in settings.alerts.receivers}
+        self._receivers = settings.alerts.receivers_by_name
         self._senders = [Sender(each, page_url(settings)) for each in self._receivers.values()]
         self._stream_timeout = settings.alerts.stream_timeout
         self._clock = clock

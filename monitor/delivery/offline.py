@@ -5,7 +5,6 @@ import asyncio
 from monitor.delivery.routing import route
 from monitor.delivery.webhook import Client
 from monitor.engine.alerts.outbox import Notice, Update
-from monitor.errors import SettingsError
 from monitor.settings.alerts import AlertsSettings
 from monitor.settings.webhooks import Webhook
 from monitor.trust_monitor import TrustMonitor
@@ -18,9 +17,8 @@ def notify(monitor: TrustMonitor, settings: AlertsSettings) -> int:
 
     They have no link, since no server holds these alerts.
     """
-    receivers = {each.effective_name: each for each in settings.receivers}
-    if not receivers:
-        raise SettingsError("there is no one to notify: set alerts.webhook or alerts.webhooks")
+    settings.require_receivers()
+    receivers = settings.receivers_by_name
     updates = (Update(alert, told={}) for alert in monitor.alerts().to_pylist())
     notices = [notice for update in updates for notice in route(receivers, update)]
     notices.sort(key=lambda notice: notice.time)

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from monitor.errors import SettingsError
 from monitor.settings.section import Section
 from monitor.settings.webhooks import DEFAULT_RECEIVER, SecretUrl, Webhook, format_of
 
@@ -42,6 +43,15 @@ class AlertsSettings(Section):
         detected = format_of(self.webhook.get_secret_value())
         format = detected if detected in ("slack", "discord") else "json"
         return [Webhook(name=DEFAULT_RECEIVER, url=self.webhook, format=format), *self.webhooks]
+
+    @property
+    def receivers_by_name(self) -> dict[str, Webhook]:
+        return {receiver.effective_name: receiver for receiver in self.receivers}
+
+    def require_receivers(self) -> None:
+        """Refuse a request to notify when no webhook is set."""
+        if not self.receivers:
+            raise SettingsError("there is no one to notify: set alerts.webhook or alerts.webhooks")
 
     @model_validator(mode="after")
     def _receivers_differ(self) -> Self:
