@@ -193,9 +193,19 @@ def load_scenario(name: str | Path) -> Scenario:
     """Read a built-in scenario by name, or a TOML file."""
     file = find_scenario(name)
     try:
-        return Scenario(**tomllib.loads(file.read_text("utf-8-sig")))
+        return Scenario(**_keys_of(file))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise SettingsError(f"{file}: {'; '.join(problems)}") from None
     except (OSError, ValueError) as error:
         raise SettingsError(f"cannot read the scenario in {file}: {error}") from None
+
+
+def _keys_of(file: Path) -> dict[str, Any]:
+    """A file's keys, over those of the built-in scenario that its `extends` names."""
+    keys = tomllib.loads(file.read_text("utf-8-sig"))
+    if "extends" not in keys:
+        return keys
+    if not (base := built_in().get(str(keys.pop("extends")))):
+        raise SettingsError(f"{file}: extends must be one of {', '.join(built_in())}")
+    return overlay(_keys_of(base), keys)

@@ -178,3 +178,13 @@ def test_the_manuals_scenario_plays_and_the_manual_names_every_key(tmp_path):
     assert [
         key for key in (*Incident.model_fields, *KINDS, *built_in()) if f"`{key}`" not in manual
     ] == []
+
+
+def test_a_scenario_extends_a_built_in_one_key_by_key(tmp_path):
+    (file := tmp_path / "mine.toml").write_text('extends = "production-routes"\nfleet.users = 2')
+    mine, base = load_scenario(file), load_scenario("production")
+    assert (mine.fleet.users, mine.fleet.services, mine.recurring) == (2, 24, base.recurring)
+    assert mine.fleet.routes and not base.fleet.routes
+    file.write_text('extends = "mine"')
+    with pytest.raises(SettingsError, match=r"extends must be one of .*production"):
+        load_scenario(file)
