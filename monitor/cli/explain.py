@@ -3,25 +3,22 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
 import typer
 
 from monitor.cli import reading
-from monitor.cli.compiling import announce_compiling
+from monitor.cli.learning import learn_file
 from monitor.cli.options import Config, Json
-from monitor.formats import duration, moment, percent, plural, skipped_lines, visible
-from monitor.inputs.file_options import FileOptions
+from monitor.formats import duration, moment, percent, plural, visible
 from monitor.inputs.remote import DEFAULT_URL, Remote
 from monitor.methods.questions import parse_given, parse_preferences
-
-if TYPE_CHECKING:
-    from monitor import TrustMonitor
 
 app = typer.Typer()
 
 PATIENCE = 120.0  # seconds; a server's first answer waits for its libraries to load
+MOST_OPERATIONS = 10
 
 
 @app.command()
@@ -30,7 +27,10 @@ def explain(
     source: reading.Source = DEFAULT_URL,
     given: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A condition, such as region=eu. Repeatable."),
+        typer.Option(
+            metavar="NAME=VALUE",
+            help="A condition, such as region=eu or operation=chat. Repeatable.",
+        ),
     ] = None,
     prefer: Annotated[
         list[str] | None,
@@ -56,30 +56,10 @@ def explain(
         answer = reading.ask(Remote(source, timeout=PATIENCE), f"/v1/explain?{query}", "summary")
     else:
         options = reading.file_options(format, columns, None, time_format, decimal, encoding)
-        answer = _learn(Path(source), config, options).explain(
+        answer = learn_file(Path(source), config, options).explain(
             service, user, conditions, preferences
         )
     print(json.dumps(answer, indent=2) if as_json else "\n".join(map(visible, _lines(answer))))
-
-
-def _learn(file: Path, config: Path | None, options: FileOptions) -> "TrustMonitor":
-    from monitor import TrustMonitor
-    from monitor.inputs.files import read_calls
-    from monitor.settings import load_settings
-
-    announce_compiling()
-    monitor = TrustMonitor(load_settings(config))
-    with read_calls(file, monitor.settings.inputs, options) as recording:
-        rejections = [first for batch in recording for first in monitor.learn(batch).rejections[:1]]
-        notes = list(recording.warnings)
-        if rejections:
-            first = f"{rejections[0].place}: {rejections[0].message}"
-            notes.append(f"rejected {plural(recording.rejected, 'row')}, first at {first}")
-    for line in skipped_lines(recording.skipped):
-        typer.echo(line, err=True)
-    for note in notes:
-        typer.echo(f"Warning: {visible(note)}", err=True)
-    return monitor
 
 
 def _lines(answer: dict[str, Any]) -> Iterator[str]:
@@ -92,11 +72,8 @@ def _lines(answer: dict[str, Any]) -> Iterator[str]:
         yield f"{answer['user']} has too few sampled calls, so this rests on all users' calls."
     yield answer["summary"]
     for found in answer["findings"]:
-        missed = found["bad_calls"] - found["failed_calls"]
-        yield (
-            f"  {found['text']}: {percent(found['bad_share'])} of {plural(found['calls'], 'call')}"
-            f" bad ({found['failed_calls']:,} failed, {missed:,} too slow)"
-        )
+        yield f"  {found['text']}: {_outcomes(found)}"
+    yield from _operations(answer.get("operations", []))
     yield ""
     given = " and ".join(f"{name} = {value}" for name, value in answer["given"].items())
     yield f"Given {given} ({plural(answer['matching_calls'], 'call')}):" if given else "Overall:"
@@ -112,3 +89,21 @@ def _lines(answer: dict[str, Any]) -> Iterator[str]:
     if estimates["throughput"] is not None:
         figures["expected throughput"] = f"{estimates['throughput']:,.1f} kbit/s"
     yield from (f"  {name:<27}{figure}" for name, figure in figures.items())
+
+
+def _operations(operations: list[dict[str, Any]]) -> Iterator[str]:
+    if operations:
+        yield from ("", "By operation:")
+    for each in operations[:MOST_OPERATIONS]:
+        times = f"median {duration(each['response_time'])}, objective {duration(each['objective'])}"
+        yield f"  {each['operation'] or '(none)'}: {_outcomes(each)}; {times}"
+    if rest := operations[MOST_OPERATIONS:]:
+        yield f"  and {len(rest):,} more, which --json lists"
+
+
+def _outcomes(counts: dict[str, Any]) -> str:
+    calls, bad, failed = counts["calls"], counts["bad_calls"], counts["failed_calls"]
+    return (
+        f"{percent(bad / calls)} of {plural(calls, 'call')} bad"
+        f" ({failed:,} failed, {bad - failed:,} too slow)"
+    )

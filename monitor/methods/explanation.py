@@ -17,6 +17,7 @@ from monitor.methods.networks.discretization import equal_frequency_cuts
 from monitor.methods.networks.junction_tree import posterior
 from monitor.methods.networks.levels import Column, context_column, preferred, qos_columns
 from monitor.methods.networks.variables import OTHER, UNKNOWN, Variable, sizes_of
+from monitor.methods.operations import by_operation, usual_times
 from monitor.methods.sample import OWN_NAMES, Sample
 from monitor.settings.methods import MethodsSettings
 
@@ -36,17 +37,18 @@ def explain(
 ) -> dict[str, Any]:
     """Say what goes with a service's bad calls, and its trust given conditions and preferences.
 
-    `given` maps a context key to a label or a number, or a QoS variable to a level. The answer
-    holds only JSON's types.
+    `given` maps `operation` to a name, a context key to a label or a number, or a QoS variable to
+    a level. The answer holds only JSON's types.
     """
     given = {name: str(value) for name, value in (given or {}).items()}
     rows, basis = _choose_rows(samples, service, user)
     sample = Sample(samples.take(rows))
     users = sample.table["user"].to_numpy()
     conditions = given | ({"user": user} if user and basis == "service" and user in users else {})
+    operations = {"operation": sample.operation} if sample.has_operations else {}
     circumstances = [
         context_column(name, values, conditions.get(name))
-        for name, values in (sample.context | {"user": users}).items()
+        for name, values in (operations | sample.context | {"user": users}).items()
     ]
     # Levels are cut on all services' calls, as they are for the services' scores.
     qos = [Column(variable, codes[rows]) for variable, codes in qos_columns(Sample(samples))]
@@ -58,7 +60,7 @@ def explain(
 
     asked = circumstances + [column for column in qos if column.variable.name in evidence]
     good = Column(Variable("good", ("no", "yes")), sample.good.astype(int))
-    chance, estimates, bayesian_edges = _ask_bayesian([*asked, good], sample, evidence)
+    chance, estimates, bayesian_edges = _ask_bayesian([*asked, good], sample, evidence, matching)
     _, draws, _ = _ask_dependency([*asked, good], evidence)
     variables, qos_draws, dependency_edges = _ask_dependency(circumstances + qos, evidence)
     preferences = _check_preferences(preferences, columns) or settings.preferences
@@ -79,6 +81,7 @@ def explain(
         "summary": _summarize(sample, circumstances, findings),
         "variables": list(columns),
         "findings": findings,
+        "operations": by_operation(sample),
         "given": conditions,
         "matching_calls": int(matching.sum()),
         "trust": {
@@ -149,10 +152,14 @@ def _unpack(
 
 
 def _ask_bayesian(
-    columns: list[Column], sample: Sample, evidence: dict[str, int]
+    columns: list[Column], sample: Sample, evidence: dict[str, int], matching: np.ndarray
 ) -> tuple[float, dict[str, float | None], list[list[str]]]:
     """The chance of a good call, the expected QoS of a success, and the network's edges."""
-    measures = {"response_time": sample.response_time, "throughput": sample.throughput}
+    # Times are relative to their operation's, or a rare slow one would share a bin with others.
+    usual = usual_times(sample)
+    relative = sample.response_time / np.where(usual, usual, 1)
+    measures = {"response_time": relative, "throughput": sample.throughput}
+    units = {"response_time": pd.Series(usual[matching] if matching.any() else usual).mean()}
     binned = [
         Column.of(
             Variable.of_numbers(f"{name} bin", values, equal_frequency_cuts(values, ESTIMATE_BINS)),
@@ -164,12 +171,11 @@ def _ask_bayesian(
     # Causes come before effects: circumstances, then the outcome, then its measures.
     model = learn_network(codes, sizes_of(variables), range(len(variables)))
     chance = float(posterior(model, len(columns) - 1, held[None])[0, 1])
-    estimates = {
-        name: None
-        if np.isnan(values).all()
-        else float(variables[index].expect(posterior(model, index, held[None]))[0])
-        for index, (name, values) in enumerate(measures.items(), len(columns))
-    }
+    estimates: dict[str, float | None] = dict.fromkeys(measures)
+    for index, (name, values) in enumerate(measures.items(), len(columns)):
+        if not np.isnan(values).all():
+            expected = variables[index].expect(posterior(model, index, held[None]))[0]
+            estimates[name] = _or_none(float(expected * units.get(name, 1)))
     return chance, estimates, [[variables[a].name, variables[b].name] for a, b in model.edges()]
 
 
@@ -190,6 +196,7 @@ def _summarize(sample: Sample, circumstances: list[Column], findings: list[dict[
         return (
             f"Bad calls go with {first['text']}: {first['bad_share']:.0%} of {first['calls']:,}"
             f" sampled calls, against {first['bad_share_elsewhere']:.0%} elsewhere."
+            f" {_how_bad(first['bad_calls'], first['failed_calls'])}"
         )
     if not bad:
         return f"None of the {calls:,} sampled calls was bad."
@@ -200,6 +207,16 @@ def _summarize(sample: Sample, circumstances: list[Column], findings: list[dict[
         else "no two users or context values recur enough to be compared"
     )
     return f"{bad:,} of {calls:,} sampled calls were bad, and {reason}."
+
+
+def _how_bad(bad: int, failed: int) -> str:
+    if failed == bad:
+        return "The bad ones failed."
+    return (
+        f"{failed:,} failed, and {bad - failed:,} were too slow."
+        if failed
+        else "The bad ones were too slow."
+    )
 
 
 def _or_none(value: float) -> float | None:

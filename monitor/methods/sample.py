@@ -24,7 +24,11 @@ class Sample:
         self.response_time = np.where(self.ok, self.numbers("response_time"), np.nan)
         self.throughput = np.where(self.ok, self.numbers("throughput"), np.nan)
         self.slowness = (self.response_time / self.numbers("objective")).round(6)
-        """Response time over its objective, rounded so that the objective itself is exactly 1."""
+        """Response time over the call's own objective, rounded so that the objective is exactly 1.
+
+        It is NaN for a failure, and for a success that was not timed.
+        """
+        self.operation = table["operation"].to_numpy()
 
     def __len__(self) -> int:
         return len(self.table)
@@ -32,6 +36,10 @@ class Sample:
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN where it has no value."""
         return self.table[name].to_numpy().astype(float)
+
+    @property
+    def has_operations(self) -> bool:
+        return self.table["operation"].null_count < len(self)
 
     @cached_property
     def by_service(self) -> list[np.ndarray]:
@@ -46,7 +54,8 @@ class Sample:
         entries = maps.cast(pa.list_(maps.type.field(0))).flatten()
         columns = {}
         for key in pd.Series(entries.field(0)).value_counts().index[:MOST_KEYS]:
-            name = f"context.{key}" if key in OWN_NAMES else key
+            is_taken = self.has_operations if key == "operation" else key in OWN_NAMES
+            name = f"context.{key}" if is_taken else key
             columns[name] = pc.map_lookup(maps, key, "first").to_numpy(zero_copy_only=False)
         return columns
 

@@ -23,6 +23,7 @@ from monitor.settings.methods import MethodsSettings
 WORST_SLOWNESS = 20.0
 """A failure counts as this many times the objective, as a time-out does in WS-DREAM."""
 QUICKEST = 1e-4  # stands in for a slowness of 0, which has no logarithm
+UNTIMED = 0.25  # the slowness of a success, where no good call at all was timed
 WINDOW = 10  # calls in one row of the Bayesian network's table
 BINS = 10
 DRAWS_A_CALL, MOST_DRAWS = 20, 5000  # enough that Gibbs adds little to the sample's own noise
@@ -73,7 +74,11 @@ def score_services(samples: pa.Table, settings: MethodsSettings) -> MethodScores
 
 
 def _slowness(sample: Sample) -> np.ndarray:
-    return np.where(sample.ok, sample.slowness.clip(QUICKEST, WORST_SLOWNESS), WORST_SLOWNESS)
+    """A success that was not timed is taken to be as quick as its service's good calls."""
+    good = pd.Series(np.where(sample.good, sample.slowness, np.nan))
+    usual = good.groupby(sample.service).transform("median").fillna(good.median())
+    slowness = np.where(np.isnan(sample.slowness), usual.fillna(UNTIMED), sample.slowness)
+    return np.where(sample.ok, slowness.clip(QUICKEST, WORST_SLOWNESS), WORST_SLOWNESS)
 
 
 def _features(sample: Sample) -> np.ndarray:

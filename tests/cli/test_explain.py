@@ -7,6 +7,7 @@ import pytest
 
 from tests.servers import free_port
 from tests.servers.trustmon import Serve
+from tests.views.traffic import EXPORT, api
 
 TOKEN = "a-token-to-read-with"
 EU = "eu\x1b[2J"
@@ -65,3 +66,10 @@ def test_a_mistake_ends_in_one_message(trustmon, options, message):
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_calls_are_broken_down_by_operation(trustmon, tmp_path):
+    api().to_csv(tmp_path / "calls.csv", index=False)
+    lines = trustmon("explain", "api-0", tmp_path / "calls.csv").stdout.splitlines()
+    export, items = lines[lines.index("By operation:") + 1 :][:2]
+    assert export.startswith(f"  {EXPORT}: 100% of") and items.startswith("  GET /items: 0% of")

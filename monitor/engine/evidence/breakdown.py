@@ -10,7 +10,8 @@ from monitor.engine.evidence import durations, timing, tokens
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.engine.model import Columns
 
-_TIMES = record(objective="f8", tokens="f8", first_token_objective="f8", p50="f8", p90="f8")
+_USUAL = ("p50", "p90", "p99", "first_token_p99", "size")
+_TIMES = record(**dict.fromkeys(("objective", "tokens", "first_token_objective", *_USUAL), "f8"))
 
 
 def objectives(state: State, rows: np.ndarray) -> Columns:
@@ -59,6 +60,9 @@ def by_operation(state: State, rows: np.ndarray) -> Columns:
         - recent["hits"] / np.where(recent["calls"], recent["calls"], np.nan),
         "usual_p50": times["p50"],
         "usual_p90": times["p90"],
+        "usual_p99": times["p99"],
+        "usual_first_token_p99": times["first_token_p99"],
+        "usual_tokens": times["size"],
         "objective": times["objective"],
         "objective_learned": (known["configured"][routes] == 0)
         & (times["objective"] != DEFAULT_OBJECTIVE),
@@ -106,10 +110,12 @@ def _read(
     for i, times in enumerate(found):
         route, operation = routes[rows[i]], operations[operation_rows[i]]
         grouped = groups[i] != UNGROUPED_ROW
+        if route.fit.calls:
+            times.size = round(timing.typical_tokens(operation))
         if route.configured:
             times.objective = route.configured
         elif route.fit.calls:
-            times.tokens = round(timing.typical_tokens(operation))
+            times.tokens = times.size
             need = tokens.need(route.fit, timing.typical_tokens(operation))
             times.objective = timing.learned_objective(
                 route.sized, operation.sized, grouped, need, False
@@ -119,9 +125,11 @@ def _read(
                 route.whole, operation.whole, grouped, 1.0, False
             )
         if route.first.calls:
+            times.first_token_p99 = route.first.tail
             times.first_token_objective = route.configured_first or timing.learned_objective(
                 route.first, operation.first, grouped, 1.0, False
             )
         if route.whole.calls:
             times.p50 = durations.quantile(route.whole, 0.5)
             times.p90 = durations.quantile(route.whole, 0.1)
+            times.p99 = route.whole.tail

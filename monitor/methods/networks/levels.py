@@ -53,7 +53,7 @@ def context_column(name: str, texts: np.ndarray, keep: str | None = None) -> Col
     numbers = pd.to_numeric(written, errors="coerce").astype(float)
     few = len(numbers) <= FEW_NUMBERS
     alike = few and len(set(numbers)) < len(numbers)  # as the versions 1.1 and 1.10 are
-    if name == "user" or alike or not np.isfinite(numbers).all():
+    if name in ("user", "operation") or alike or not np.isfinite(numbers).all():
         return Column.of(Variable.of_labels(name, texts, keep), texts)
     values = np.append(numbers, np.nan)[codes]
     cuts = equal_frequency_cuts(values, FEW_NUMBERS if few else 3)
