@@ -5,6 +5,7 @@ from pathlib import Path
 
 import typer
 
+from monitor.cli.learning import learn_file
 from monitor.cli.options import Config, Json
 from monitor.cli.reading import (
     Columns,
@@ -16,12 +17,13 @@ from monitor.cli.reading import (
     ask,
     file_options,
     is_server,
-    print_faults,
 )
 from monitor.errors import InputError
 from monitor.inputs.remote import DEFAULT_URL, Remote
 
 app = typer.Typer(name="objectives", help="What a good call must achieve.", no_args_is_help=True)
+
+MODELS = "# Language models get no response_time: theirs is learned, by the size of each answer.\n"
 
 
 @app.command()
@@ -35,30 +37,29 @@ def suggest(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Propose a response-time objective for each group, and for each service in none.
+    """Propose objectives for each group and operation, and for each service in no group.
 
     It prints TOML for the --config file. Use a period in which the services were healthy.
     """
-    from monitor.inputs.files import FieldReader, scan_calls
-    from monitor.inputs.summary import Summary
-    from monitor.settings import load_settings
-    from monitor.views.objectives import ENOUGH_SUCCESSES, as_toml, suggest_objectives
+    from monitor.views.suggestions import ENOUGH_SUCCESSES, as_toml, is_model, suggest_objectives
 
     if is_server(source):
-        services = [
-            row | {"successes": row["calls"] - row["failures"] - row["unjudged"]}
-            for row in ask(Remote(source), "/v1/services", "services")["services"]
-        ]
+        services, operations = (
+            ask(Remote(source), f"/v1/{name}", name)[name] for name in ("services", "operations")
+        )
     else:
         options = file_options(format, column, None, time_format, decimal, encoding)
-        reader = FieldReader(load_settings(config).inputs, options)
-        summary = Summary(scan_calls(Path(source), reader), ["group", "service"])
-        print_faults(summary)
-        services = summary.rows()
-    suggestions = suggest_objectives(services)
-    if not suggestions:
-        raise InputError(f"no service has {ENOUGH_SUCCESSES} successful calls yet: gather more")
+        monitor = learn_file(Path(source), config, options)
+        services, operations = monitor.services().to_pylist(), monitor.operations().to_pylist()
+    suggestions, has_models = (
+        suggest_objectives(services, operations),
+        any(map(is_model, operations)),
+    )
+    if not (suggestions or has_models):
+        raise InputError(
+            f"no service or operation has {ENOUGH_SUCCESSES} timed successes yet: gather more"
+        )
     if as_json:
         typer.echo(json.dumps({"objectives": [each._asdict() for each in suggestions]}))
     else:
-        typer.echo(as_toml(suggestions), nl=False)
+        typer.echo(MODELS * has_models + as_toml(suggestions), nl=False)

@@ -199,8 +199,8 @@ def test_objectives_are_suggested_from_a_file_and_from_a_server(server, tmp_path
     for line in recipe("Objectives", "sh").replace(DEFAULT_URL, server.url).splitlines():
         printed = run(command(line.partition(">>")[0]), cwd=tmp_path).stdout
         objectives = Settings(**tomllib.loads(printed)).objectives
-        assert objectives.groups["caches"].response_time == pytest.approx(0.012, rel=0.25)
-        assert objectives.services[odd].response_time == pytest.approx(31, rel=0.25)
+        assert objectives.groups["caches"].response_time == pytest.approx(0.016, rel=0.25)
+        assert objectives.services[odd].response_time == pytest.approx(41, rel=0.25)
         assert "\x1b" not in printed
 
 
