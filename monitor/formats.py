@@ -75,8 +75,12 @@ def clock_offset(seconds: float) -> str:
 
 
 def tone(trust: float, state: str = "") -> str:
-    """The style class that colours a trust. Refusals leave trust high, but must not look good."""
-    if state == "refusing":
+    """The style class that colours a trust.
+
+    Trust stays high while a service refuses calls or its proxy sends it none, but must not
+    look good then.
+    """
+    if state == "refusing" or (state == "down" and trust >= POOR_TRUST):
         return "neutral"
     tones = ("critical", "warning", "neutral", "good")
     return tones[bisect((POOR_TRUST, FAIR_TRUST, GOOD_TRUST), trust)]

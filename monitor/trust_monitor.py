@@ -242,16 +242,15 @@ class TrustMonitor:
 
     def totals(self) -> Totals:
         """The running counts."""
-        state = self.engine.state
-        tables = {"users": state.users, "services": state.services, "pairs": state.pairs}
+        state, sizes = self.engine.state, queries.sizes(self.engine)
         return Totals(
             accepted=state.counts["accepted"],
             duplicates=state.counts["duplicates"],
             late=self._late_calls,
             rejected=dict(state.rejected),
             time=state.now or None,
-            rows={name: len(table) for name, table in tables.items()},
-            evicted={name: state.counts[f"evicted_{name}"] for name in tables},
+            rows=sizes,
+            evicted={name: state.counts[f"evicted_{name}"] for name in sizes},
         )
 
     @property

@@ -119,7 +119,8 @@ def _alerting_groups() -> Panel:
     return listing(
         "Groups at fault",
         "Groups in which every service in use is in trouble. Look at what they share. The group "
-        "pages once, and its services' alerts stay warnings.",
+        "pages once, and its services' alerts stay warnings. With the cause no_upstream, calls "
+        "reach no service, so trust stays as it was: look at health checks and service discovery.",
         labels,
         {"Best trust": Column(q.beside(alerts, best), styles.TRUST)},
         sort=["Best trust"],
@@ -135,7 +136,8 @@ def _ranking() -> Panel:
     return listing(
         "Ranking",
         "The first places of each group. What is known to work comes before the unknown, and that "
-        "before what is known not to. Then reliability and speed decide.",
+        "before what is known not to. Then reliability and speed decide. The objective is that of "
+        "the busiest operation, and may be learned: the service's dashboard says.",
         {"group": "Group", "service": "Service"},
         {
             "Rank": Column(ranks, styles.COUNT),
@@ -146,6 +148,7 @@ def _ranking() -> Panel:
             "p90": Column(
                 ranked("service_response_time_seconds", 'percentile="90"'), styles.SECONDS
             ),
+            "Objective": Column(ranked("service_objective_seconds"), styles.SECONDS),
         },
         sort=["Rank", "Group"],
         width=16,

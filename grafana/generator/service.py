@@ -1,6 +1,6 @@
 """Service: one service's trust, and what lies behind it."""
 
-from grafana_foundation_sdk.builders import timeseries
+from grafana_foundation_sdk.builders import table, timeseries
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
 from grafana.generator import queries as q
@@ -43,7 +43,7 @@ def build() -> Dashboard:
         ),
         number(
             "Objective",
-            "The response time within which a call is good.",
+            "The response time within which a call is good. Its table says which calls it is for.",
             q.value("service_objective_seconds", THIS),
             styles.SECONDS,
             3,
@@ -69,6 +69,7 @@ def build() -> Dashboard:
             sort=["Rank"],
             width=8,
         ),
+        _objective(),
         _response_time(),
         chart(
             "Failures and throttling",
@@ -89,8 +90,14 @@ def build() -> Dashboard:
         ).no_value("No caller dissents"),
         chart(
             "Traffic",
-            "Calls reported a second. With few calls the interval of trust widens.",
-            {"Calls": CALLS},
+            "Calls reported a second. With few judged calls the interval of trust widens. A "
+            "cancelled call is a failure if its caller had waited long. Otherwise it is not "
+            "judged, nor are callers' errors and health checks beside real work.",
+            {
+                "Calls": CALLS,
+                "Cancelled": q.rate("service_cancelled_total", THIS),
+                "Not judged": q.rate("service_unjudged_total", THIS),
+            },
             styles.CALL_RATE,
         ),
     ]
@@ -125,6 +132,22 @@ def _trust() -> timeseries.Panel:
     )
 
 
+def _objective() -> table.Panel:
+    labels = {"learned": "Learned", "operation": "For the operation", "tokens": "For tokens"}
+    info = q.value("service_objective_info", THIS, by=", ".join(labels))
+    seconds = q.value("service_objective_seconds", THIS)
+    return listing(
+        "What the objective is for",
+        "It is that of the busiest operation, and for a language model that of an answer of the "
+        "typical size. The built-in page has every operation's.",
+        labels,
+        {"Objective": Column(f"{info} * on () group_left () {seconds}", styles.SECONDS)},
+        sort=[],
+        width=24,
+        height=4,
+    )
+
+
 def _response_time() -> timeseries.Panel:
     dashed = {
         "color": {"mode": "fixed", "fixedColor": "red"},
@@ -132,8 +155,9 @@ def _response_time() -> timeseries.Panel:
     }
     return chart(
         "Response time against the objective",
-        "Percentiles of recent successful calls. Calls above the dashed line are not good. A large "
-        "fleet exports them only for alerting, leading and busy services.",
+        "Percentiles of recent successful calls. Calls above the dashed line are not good, unless "
+        "their operation or size has a longer objective. A large fleet exports them only for "
+        "alerting, leading and busy services.",
         {
             "p{{percentile}}": q.value("service_response_time_seconds", THIS, by="percentile"),
             "Objective": q.value("service_objective_seconds", THIS),

@@ -34,7 +34,7 @@ groups:
             {{ with printf "subject:trustmon_alert_after:firing{job=%q,kind=%q,subject=%q}"
             $labels.job $labels.kind $labels.subject | query }}
             {{- or (. | first | label "title") $labels.kind }}: {{ $labels.subject }}
-            {{- with . | first | label "cause" }} ({{ . }}){{ end }}{{ end }}
+            {{- with . | first | label "cause" }} ({{ reReplaceAll "_" " " . }}){{ end }}{{ end }}
           description: >-
             {{ define "figure" }}{{ $measure := .Labels.measure }}
             {{- if match "_share$|^trust$" $measure }}{{ humanizePercentage .Value }}
@@ -46,6 +46,8 @@ groups:
             {{- with $alert.Labels.measure }}{{ reReplaceAll "_" " " . }}: {{ template "figure" $alert }}
             {{- with printf "label_replace(max(trustmon_alert_before{job=%q,kind=%q,subject=%q}), 'measure', %q, '', '')"
             $labels.job $labels.kind $labels.subject . | query }}, from {{ template "figure" (first .) }}{{ end }}.{{ end }}
+            {{- if eq $alert.Labels.cause "no_upstream" }} The other calls reached no service:
+            look at the group's health checks and service discovery.{{ end }}
             {{- with $alert.Labels.alternative }} Best alternative: {{ . }}
             {{- if match "unknown|silent" $alert.Labels.alternative_state }} (untested){{ end }}.{{ end }}
             {{- end }}

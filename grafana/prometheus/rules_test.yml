@@ -91,6 +91,23 @@ tests:
     alert_rule_test:
       - { eval_time: 2m, alertname: TrustDrop }
 
+  - name: a group with no upstream says where to look
+    interval: 1m
+    input_series:
+      - { series: 'trustmon_ready{job="trustmon"}', values: 1 }
+      - { series: 'trustmon_alert_firing{job="trustmon", kind="GroupFailing", subject="rpc", group="rpc", severity="warning", title="Whole group failing", measure="success_share", cause="no_upstream"}', values: 1 }
+      - { series: 'trustmon_alert_before{job="trustmon", kind="GroupFailing", subject="rpc"}', values: 1 }
+      - { series: 'trustmon_alert_after{job="trustmon", kind="GroupFailing", subject="rpc"}', values: 0.25 }
+    alert_rule_test:
+      - alertname: GroupFailing
+        exp_alerts:
+          - exp_labels: { job: trustmon, kind: GroupFailing, subject: rpc, group: rpc, severity: warning }
+            exp_annotations:
+              summary: "Whole group failing: rpc (no upstream)"
+              description: "success share: 25%, from 100%. The other calls reached no service: look at the group's health checks and service discovery."
+              cause: no_upstream
+              alternative: ""
+
   - name: a wrong clock is a warning that names the reporter
     interval: 1m
     input_series:

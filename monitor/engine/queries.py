@@ -108,6 +108,18 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
     return _table(columns).sort_by("trust")
 
 
+def sizes(engine: Engine) -> dict[str, int]:
+    """How many users, services and pairs there are. A group's stand-in is no service."""
+    services, pairs = engine.state.services, engine.state.pairs
+    stand_ins = services["evidence"]["stand_in"][: services.size]
+    theirs = stand_ins[pairs["service"][pairs.used()]].sum() if stand_ins.any() else 0
+    return {
+        "users": len(engine.state.users),
+        "services": len(services) - int(stand_ins.sum()),
+        "pairs": len(pairs) - int(theirs),
+    }
+
+
 def predict(engine: Engine, users: pa.Array, services: pa.Array) -> pa.Table:
     """The forecast for each user's next call to the service beside it."""
     return _table(forecasts(engine, keys_of(users), keys_of(services)))

@@ -89,6 +89,25 @@ paths:
                       description: Why the answer may be out of date. Null when it is not.
                   services: { type: array, items: { $ref: "#/components/schemas/Service" } }
         default: *error
+  /v1/operations:
+    get:
+      operationId: listOperations
+      summary: Each service's calls by operation, with the objective that judges them.
+      parameters:
+        - { name: service, in: query, schema: { type: string } }
+        - { name: group, in: query, schema: { type: string } }
+        - *limit
+      responses:
+        "200":
+          description: By group and service, and then the busiest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  operations: { type: array, items: { $ref: "#/components/schemas/Operation" } }
+        default: *error
   /v1/users:
     get:
       operationId: listUsers
@@ -227,6 +246,18 @@ paths:
                   summary: { type: string }
                   variables: *names
                   findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
+                  operations:
+                    type: array
+                    description: The sampled calls by operation, those with most bad calls first.
+                    items:
+                      type: object
+                      properties:
+                        operation: *text_or_null
+                        calls: { type: integer }
+                        bad_calls: { type: integer }
+                        failed_calls: { type: integer }
+                        response_time: { <<: *number_or_null, description: The median of its successes. }
+                        objective: { type: number, description: The median of its calls' own. }
                   given: { type: object, additionalProperties: { type: string } }
                   matching_calls: { type: integer }
                   trust: &numbers { type: object, additionalProperties: *number_or_null }
@@ -473,6 +504,28 @@ components:
         personal_throughput: *number_or_null
         refused: { type: boolean, description: It refuses this user's calls. }
         score: { <<: *number_or_null, description: With `method`. Null until it has been scored. }
+    Operation:
+      type: object
+      description: One operation at one service. Each call counts by its weight.
+      properties:
+        service: { type: string }
+        group: { type: string }
+        operation: { <<: *text_or_null, description: Null for a language model's calls that name none. }
+        calls: { type: integer }
+        good: { type: integer }
+        failures: { type: integer }
+        unjudged: { type: integer }
+        recent_good_share: { <<: *number_or_null, description: Of about the last 100 judged calls. }
+        usual_p50: { <<: *number_or_null, description: "Of its successes, outside trouble." }
+        usual_p90: *number_or_null
+        usual_p99: { <<: *number_or_null, description: The tail that an objective is learned from. }
+        usual_first_token_p99: *number_or_null
+        usual_tokens: { <<: *number_or_null, description: The typical size of an answer in its group. }
+        objective: { type: number }
+        objective_learned: { type: boolean }
+        objective_tokens: { <<: *number_or_null, description: The size of answer that `objective` is for. }
+        first_token_objective: *number_or_null
+        last_seen: { type: number }
     User:
       type: object
       properties:
@@ -533,7 +586,7 @@ components:
         ended: { <<: *number_or_null, description: Null while it fires. }
         resolution:
           enum: [recovered, accepted, reconfigured, retired, evicted, gone, reattributed, null]
-        cause: { type: string }
+        cause: { type: string, examples: [failures, slowness, refusals, silence, no_upstream] }
         measure: { <<: *text_or_null, description: What `before` and `after` measure. }
         before: { <<: *number_or_null, description: Null if there was no earlier level. }
         after: *number_or_null

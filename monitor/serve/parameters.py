@@ -25,6 +25,12 @@ class ServicesParameters(Parameters):
     limit: Limit | None = None
 
 
+class OperationsParameters(Parameters):
+    service: Name | None = None
+    group: Name | None = None
+    limit: Limit | None = None
+
+
 class UsersParameters(Parameters):
     user: Name | None = None
     limit: Limit | None = None

@@ -18,10 +18,10 @@ from monitor.serve.responses import json_response
 from monitor.views.alerts import list_alerts
 from monitor.views.choose import choose
 from monitor.views.predictions import predict
-from monitor.views.services import list_callers, list_services
+from monitor.views.services import list_callers, list_operations, list_services
 from monitor.views.shards import Shards
 from monitor.views.tables import where
-from monitor.views.totals import sum_totals
+from monitor.views.totals import latest_time
 from monitor.views.users import list_users
 
 
@@ -30,9 +30,7 @@ def query_routes(backend: Backend, slow_lane: SlowLane, stream_timeout: float) -
     routes = web.RouteTableDef()
 
     async def answer(query: Callable[[Shards], dict[str, Any]]) -> web.Response:
-        document = await backend.read(
-            lambda shards: query(shards) | {"time": sum_totals(shards).time}
-        )
+        document = await backend.read(lambda shards: query(shards) | {"time": latest_time(shards)})
         document["stale"] = backend.health().doubt(stream_timeout)
         return await asyncio.to_thread(json_response, document)
 
@@ -48,6 +46,15 @@ def query_routes(backend: Backend, slow_lane: SlowLane, stream_timeout: float) -
             return {"services": table.drop_columns(unwanted)}
 
         return await answer(query)
+
+    @routes.get("/v1/operations")
+    async def operations(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.OperationsParameters)
+        return await answer(
+            lambda shards: {
+                "operations": list_operations(shards, asked.service, asked.group)[: asked.limit]
+            }
+        )
 
     @routes.get("/v1/users")
     async def users(request: web.Request) -> web.Response:

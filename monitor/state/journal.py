@@ -32,7 +32,7 @@ class Journal(Replica):
             stored, self.monitor = self.monitor, TrustMonitor(self.settings)
             self.monitor.restore(stored.snapshot())
             self._needs_snapshot = True
-        self._accepted = self.monitor.totals().accepted
+        self._accepted = self.monitor.engine.state.counts["accepted"]
         self._last_duration = 0.0
 
     def commit(
@@ -44,7 +44,7 @@ class Journal(Replica):
         `learned`. They are logged instead of the rows that they changed, which are far larger.
         """
         started, now, last = time.perf_counter(), time.time(), self.header
-        accepted = self.monitor.totals().accepted
+        accepted = self.monitor.engine.state.counts["accepted"]
         header = Header(
             position=last.position if position is None else position,
             time=now,

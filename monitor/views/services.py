@@ -1,4 +1,4 @@
-"""The ranking, and each caller's own view."""
+"""The ranking, each service's operations, and each caller's own view."""
 
 import pyarrow as pa
 
@@ -25,6 +25,15 @@ def list_services(
     if scores is None:
         raise UnavailableError("the methods have not scored any calls yet: ask again shortly")
     return rank_by(services, scores, method)
+
+
+def list_operations(
+    shards: Shards, service: str | None = None, group: str | None = None
+) -> pa.Table:
+    """Each service's calls by operation: by group and service, and then the busiest first."""
+    tables = [shard.operations(service, group) for shard in shards]
+    # The sort is stable, and a service's rows come from one shard, already in order.
+    return pa.concat_tables(tables).sort_by([("group", "ascending"), ("service", "ascending")])
 
 
 def list_callers(

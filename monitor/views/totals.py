@@ -18,10 +18,15 @@ def sum_totals(shards: Shards) -> Totals:
         duplicates=sum(part.duplicates for part in parts),
         late=sum(part.late for part in parts),
         rejected=_add(part.rejected for part in parts),
-        time=max((part.time for part in parts if part.time), default=None),
+        time=latest_time(shards),
         rows=_add(part.rows for part in parts),
         evicted=_add(part.evicted for part in parts),
     )
+
+
+def latest_time(shards: Shards) -> float | None:
+    """The time of the latest calls. Unlike the totals, it costs no pass over any table."""
+    return max((shard.engine.state.now for shard in shards), default=0.0) or None
 
 
 def mean_accuracy(shards: Shards) -> Accuracy:

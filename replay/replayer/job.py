@@ -70,8 +70,8 @@ class Job:
             raise SettingsError(f"{asked[0]} needs the scores, so it cannot go with {to.named[0]}")
         if results.method and results.method not in METHODS:
             raise SettingsError(f"--method must be one of {', '.join(METHODS)}")
-        if results.notify and not settings.alerts.receivers:
-            raise SettingsError("there is no one to notify: set alerts.webhook or alerts.webhooks")
+        if results.notify:
+            settings.alerts.require_receivers()
         if to.kafka and not settings.cluster.kafka:
             raise SettingsError("--topic needs --kafka HOST:PORT")
         self.faults, self._sent = Faults(), 0
@@ -155,11 +155,13 @@ class Job:
             screen.ranking(services, alerts, self._results.top),
             Text(),
             *screen.alert_digest(alerts),
+            *screen.unjudged_digest(services),
             *screen.doubted_users(users),
             *screen.wrong_clock_digest(wrong_clocks(users, totals.time)),
         ]
         counts = {"accepted": totals.accepted, "duplicates": totals.duplicates, "late": totals.late}
-        return counts | {"services": services, "users": users, "alerts": alerts}, view
+        tables = {"services": services, "operations": monitor.operations(), "users": users}
+        return counts | tables | {"alerts": alerts}, view
 
     def _headline(self, words: str, duplicates: int) -> Text:
         left_out = {

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from rich import box
 from rich.console import RenderableType
 from rich.table import Column, Table
@@ -24,6 +25,7 @@ from monitor.formats import (
     visible,
 )
 from monitor.views.alerts import STAGE_TONES, stage, urgency
+from monitor.views.objectives import applies_to
 
 Row = dict[str, Any]
 
@@ -51,13 +53,17 @@ def ranking(
 ) -> Table:
     """The best `top` of each of the first groups, and its last few. 0 shows all."""
     scored = "score" in services.column_names
+    learned = bool(pc.any(services["objective_learned"]).as_py())
     figures = ["Score"] * scored + ["Trust", "90% interval", "Median", last.title]
     table = Table(
         Column("#", justify="right", no_wrap=True),
         Column("Service", overflow="fold"),
         Column("State", no_wrap=True),
         *(Column(title, justify="right", no_wrap=True) for title in figures),
+        *[Column("Objective", max_width=40)] * learned,
         Column("Alert", overflow="fold"),
+        caption="* learned from the calls" if learned else None,
+        caption_justify="left",
         box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
@@ -75,18 +81,20 @@ def ranking(
         tail = max(1, top // 3)
         hidden = size - top - tail if top and size > top + tail + 1 else 0
         for row in services.slice(first, top if hidden else size).to_pylist():
-            table.add_row(*_service(row, firing, last))
+            table.add_row(*_service(row, firing, last, learned))
         if hidden:
             table.add_row("", Text(f"{hidden:,} more", "dim"))
             for row in services.slice(first + size - tail, tail).to_pylist():
-                table.add_row(*_service(row, firing, last))
+                table.add_row(*_service(row, firing, last, learned))
         first += size
     if first < len(services):
         table.add_row("", Text(plural(len(sizes) - groups, "more group"), "dim"))
     return table
 
 
-def _service(row: Row, firing: dict[str, list[Row]], last: LastColumn) -> Iterator[RenderableType]:
+def _service(
+    row: Row, firing: dict[str, list[Row]], last: LastColumn, with_objective: bool
+) -> Iterator[RenderableType]:
     yield str(row["rank"])
     yield Text(visible(row["service"]))
     yield Text(row["state"], COLOURS[STATE_TONES[row["state"]]])
@@ -96,7 +104,16 @@ def _service(row: Row, firing: dict[str, list[Row]], last: LastColumn) -> Iterat
     yield Text(f"{percent(row['low'])} - {percent(row['high']):>6}", "dim")
     yield duration(row["p50"])
     yield last.cell(row)
+    if with_objective:
+        yield _objective(row)
     yield Text(" ").join(Text(a["kind"], _style(a)) for a in firing.get(row["service"], ()))
+
+
+def _objective(row: Row) -> Text:
+    """In a narrow terminal, what it is for is cut short."""
+    limit = duration(row["objective"]) + "*" * row["objective_learned"]
+    calls = (f" {visible(applies_to(row))}".rstrip(), "dim")
+    return Text.assemble(limit, calls, no_wrap=True, overflow="ellipsis")
 
 
 def _style(alert: Row) -> str:
@@ -131,6 +148,15 @@ def alert_digest(alerts: list[Row]) -> Iterator[RenderableType]:
     yield Text(f"{counts}: {listing}", "bold")
     for alert in newest(alerts, SHOWN):
         yield Text("  ") + alert_line(alert)
+
+
+def unjudged_digest(services: pa.Table) -> Iterator[Text]:
+    cancelled, unjudged = (pc.sum(services[name]).as_py() for name in ("cancelled", "unjudged"))
+    if cancelled:
+        yield Text(f"Callers gave up on {plural(cancelled, 'call')}. A long wait is a failure.")
+    if unjudged:
+        kinds = "callers' errors, early cancellations and health checks"
+        yield Text(f"Not judged: {plural(unjudged, 'call')} ({kinds}).")
 
 
 def doubted_users(users: pa.Table) -> Iterator[RenderableType]:

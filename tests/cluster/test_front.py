@@ -9,8 +9,10 @@ from monitor.cluster import front as front_module
 from monitor.errors import OverloadedError, StateError, UnavailableError
 from monitor.inputs.validation import validate
 from monitor.settings import Settings
+from monitor.views.services import list_operations
 from tests.cluster.rig import Rig, cancel, some_calls
 from tests.servers import Redis, free_port
+from tests.views import traffic
 
 
 def valid(calls):
@@ -87,3 +89,12 @@ async def test_an_evicting_redis_is_refused_by_fronts_and_workers(kafka, tmp_pat
             for start in (rig.front, rig.worker):
                 with pytest.raises(StateError, match="allkeys-lru"):
                     await start()
+
+
+async def test_a_front_breaks_services_down_by_operation(rig):
+    front, calls = await rig.front(), traffic.table(traffic.api(200), traffic.models(200))
+    await front.submit(valid(calls))
+    rig.worker()
+    await rig.settled(front, len(calls))
+    embedded = traffic.watch(traffic.api(200), traffic.models(200))
+    assert (await front.read(list_operations)).to_pylist() == embedded.operations().to_pylist()

@@ -11,6 +11,7 @@ from monitor.inputs.calls import MAX_NAME_BYTES
 from monitor.settings.webhooks import Webhook
 from tests.delivery.shard import PAGED, detected, outage, running
 from tests.engine.streams import START
+from tests.views.traffic import emptied, watch
 
 KEY = "k" * 32
 PAGE = "https://trust.example.com/monitor"
@@ -109,3 +110,12 @@ def test_a_cut_splits_no_escape():
 @pytest.mark.parametrize("format", ["json", "slack", "discord", "teams", "pagerduty"])
 def test_without_a_page_there_is_no_link(alert, format):
     assert not re.search("None|Open in", json.dumps(body(format, alert, page=None)))
+
+
+@pytest.mark.parametrize("format", ["json", "slack", "discord", "teams", "pagerduty"])
+def test_a_group_with_no_upstream_is_said_to_have_none(format):
+    (alert,) = watch(emptied()).alerts().to_pylist()
+    key = KEY if format == "pagerduty" else None
+    receiver = Webhook(url="http://127.0.0.1/", format=format, routing_key=key)
+    text = json.dumps(formats.body(receiver, Notice("any", "firing", START, alert), PAGE))
+    assert "The group pool is out of upstreams" in text and f"{PAGE}/?group=pool" in text

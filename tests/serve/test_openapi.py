@@ -26,6 +26,7 @@ REQUESTS = [
     "/v1/services",
     "/v1/services?user=u0&history=true",
     "/v1/services?method=tp",
+    "/v1/operations?service=s0",
     "/v1/users",
     "/v1/callers?service=s0",
     "/v1/alerts",
@@ -95,6 +96,7 @@ async def test_every_route_answers_as_described(start_server):
             "service": f"s{i % 2}",
             "group": "g",
             "user": f"u{i % 3}",
+            "operation": "read" if i % 11 else "write",
             "time": START + i / 2,
             "response_time": 0.1 + i % 7 / 100,
             "ok": i < 900 or i % 2 == 1 or i % 10 == 0,
@@ -114,7 +116,8 @@ async def test_every_route_answers_as_described(start_server):
         assert response.content_type in content
         if response.content_type == "application/json":
             check(document := await response.json(), content)
-            assert all(document.get(key, True) for key in ("alerts", "findings", "services"))
+            lists = ("alerts", "findings", "operations", "services")
+            assert all(document.get(key, True) for key in lists)
     (silence,) = (await (await client.get("/v1/silences")).json())["silences"]
     response = await client.delete("/v1/silences", params={"id": silence["id"]})
     answered.add(operation := ("DELETE", "/v1/silences"))

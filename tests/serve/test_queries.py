@@ -3,7 +3,10 @@ import asyncio
 import pytest
 
 from monitor import TrustMonitor
+from monitor.inputs.validation import validate
+from monitor.settings import Settings
 from tests.state.traffic import START, batch
+from tests.views import traffic
 
 
 async def get(client, path, **parameters):
@@ -103,3 +106,13 @@ async def test_a_wrong_question_is_a_400_that_names_the_cause(empty, path, named
     response = await empty.get(f"/v1/{path}")
     assert response.status == 400
     assert named in (await response.json())["error"]
+
+
+async def test_operations_are_listed_for_a_service_or_a_group(empty):
+    assert (await get(empty, "/v1/operations"))["operations"] == []
+    await empty.backend.submit(validate(traffic.table(), Settings().inputs, 2e9))
+    library = traffic.watch()
+    for asked in ({}, {"service": "api-0"}, {"group": "llm"}, {"service": "nothing"}):
+        answer = await get(empty, "/v1/operations", **asked)
+        assert answer["operations"] == library.operations(**asked).to_pylist()
+    assert len((await get(empty, "/v1/operations", limit=3))["operations"]) == 3

@@ -8,12 +8,13 @@ import pytest
 from monitor import TrustMonitor
 from monitor.errors import NotFoundError
 from monitor.views.predictions import predict
-from monitor.views.services import list_callers, list_services
+from monitor.views.services import list_callers, list_operations, list_services
 from monitor.views.shards import owner_of
 from monitor.views.tables import where, with_column
 from monitor.views.totals import mean_accuracy, sum_totals
 from monitor.views.users import list_users, wrong_clocks
 from tests.state.traffic import START, calls
+from tests.views.traffic import api, emptied, models, watch
 
 
 def monitor_of(table):
@@ -106,3 +107,14 @@ def test_empty_shards_give_empty_tables():
     shards = [TrustMonitor(), TrustMonitor()]
     assert len(list_services(shards)) == len(list_users(shards)) == 0
     assert sum_totals(shards).time is None
+
+
+def test_the_operations_of_several_shards_are_listed_as_one_monitor_lists_them():
+    shards, whole = [watch(models()), TrustMonitor(), watch(api())], watch(api(), models())
+    columns = ["service", "operation", "calls", "objective"]
+    assert list_operations(shards).select(columns) == whole.operations().select(columns)
+    assert set(list_operations(shards, group="llm")["service"].to_pylist()) == {"llm-0", "llm-1"}
+
+
+def test_what_stands_in_for_an_empty_group_is_not_counted():
+    assert sum_totals([watch(emptied())]).rows == {"users": 3, "services": 2, "pairs": 6}

@@ -39,7 +39,7 @@ class Budget:
         """Split a number of series: six tenths, two tenths, a tenth and a tenth."""
         tenth = series // 10
         headline = len(HEADLINE) + 1  # and the state
-        details = len(DECLARED) + len(PERCENTILES) + len(METHODS) + 1  # and the dissenting callers
+        details = len(DECLARED) + len(PERCENTILES) + len(METHODS) + 2  # objective info, dissent
         return cls(6 * tenth // headline, 2 * tenth // details, tenth // len(USERS), tenth)
 
 

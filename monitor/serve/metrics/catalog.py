@@ -7,13 +7,19 @@ from typing import Any
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from monitor.engine.engine import PASSES
+from monitor.engine.model import Metric as ColumnMetric
 
 PREFIX = "trustmon_"
 _SERVICE = ("service", "group")
 _ALERT = ("kind", "subject")
 
-DECLARED = {f"service_{metric.name}": metric for model in PASSES for metric in model.metrics}
-"""The metrics that the engine's models declare, each for a column of the services."""
+_COLUMNS = (
+    *(metric for model in PASSES for metric in model.metrics),
+    ColumnMetric("cancelled_total", "cancelled", "Calls that the caller gave up on."),
+    ColumnMetric("unjudged_total", "unjudged", "Calls that were neither good nor bad."),
+)
+DECLARED = {f"service_{metric.name}": metric for metric in _COLUMNS}
+"""The metrics that are each a column of the services. The engine's models declare their own."""
 ALERT_LABELS = (
     "group",
     "severity",
@@ -36,6 +42,10 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
         "The 50th, 90th and 99th percentile of recent successes.",
     ),
     **{name: (_SERVICE, metric.meaning) for name, metric in DECLARED.items()},
+    "service_objective_info": (
+        (*_SERVICE, "learned", "operation", "tokens"),
+        "1, with whether the objective was learned, and the calls that it is for.",
+    ),
     "service_dissenting_callers": (_SERVICE, "Users whose reports stand against the others'."),
     "service_score": ((*_SERVICE, "method"), "A published method's score, from 0 to 1."),
     "user_reputation": (("user",), "How far the user's reports agree with the others'."),
@@ -64,7 +74,7 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
     "rows_skipped_total": (("reason",), "Spans sent to this process that were no calls."),
     "calls_duplicate_total": ((), "Calls dropped because their id was seen before."),
     "calls_late_total": ((), "Calls that came long after later ones."),
-    "tracked": (("kind",), "Rows held for services, users and pairs."),
+    "tracked": (("kind",), "The services, users and pairs that are held."),
     "evictions_total": (("kind",), "Rows dropped to stay within the limits."),
     "engine_time_seconds": ((), "The calls' own clock, in Unix time."),
     "last_call_timestamp_seconds": ((), "When new calls were last committed."),

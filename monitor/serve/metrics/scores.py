@@ -84,12 +84,20 @@ def _details(services: pa.Table, pairs: pa.Table, methods: pa.Table | None) -> I
 
     for name, metric in DECLARED.items():
         yield family(name, _rows(services, "service", "group", metric.column))
+    yield family("service_objective_info", _objectives(services))
     yield family("service_response_time_seconds", by_label(services, PERCENTILES))
     dissent = Counter(pairs["service"].filter(pairs["dissenting"]).to_pylist())
     yield family("service_dissenting_callers", ((*name, dissent[name[0]]) for name in names))
     if methods is not None:
         scores = _look_up(methods, services["service"])
         yield family("service_score", by_label(scores, {method: method for method in METHODS}))
+
+
+def _objectives(services: pa.Table) -> Iterator[tuple[Any, ...]]:
+    columns = ("objective_learned", "objective_operation", "objective_tokens")
+    for *names, learned, operation, tokens in _rows(services, "service", "group", *columns):
+        size = "" if tokens is None else f"{tokens:.0f}"
+        yield *names, "true" if learned else "false", operation or "", size, 1
 
 
 def _look_up(table: pa.Table, services: pa.ChunkedArray) -> pa.Table:

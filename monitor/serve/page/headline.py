@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from monitor.engine.alerts.kinds import SERVICE_ALERTS
+from monitor.engine.alerts.kinds import GROUP_ALERTS, SERVICE_ALERTS
 from monitor.formats import plural
 from monitor.serve.page.incidents import Incident, scope
 from monitor.serve.page.scene import Scene, among
@@ -19,13 +19,14 @@ class Headline(NamedTuple):
     text: str | None
     """None if no service, group or caller is in trouble."""
     unalerted: list[str]
-    """The services that do not work although no alert is firing about them."""
+    """The services that do not work although no alert is firing about them or their group."""
 
 
 def headline(scene: Scene, incidents: list[Incident]) -> Headline:
     """Count the subjects at the most urgent stage that has any."""
     broken = among(scene.services, "state", NOT_WORKING)
-    unalerted = broken.filter(~pc.field("service").isin(scene.alerting(SERVICE_ALERTS)))
+    alerted = pc.field("service").isin(scene.alerting(SERVICE_ALERTS))
+    unalerted = broken.filter(~(alerted | pc.field("group").isin(scene.alerting(GROUP_ALERTS))))
     urgent, recovering, silenced = Counter(service=len(unalerted)), Counter[str](), Counter[str]()
     for incident in incidents:
         counts = {"recovering": recovering, "silenced": silenced}.get(

@@ -9,6 +9,7 @@ from monitor import formats
 from monitor.inputs.calls import UNGROUPED
 from monitor.serve.page.incidents import scope
 from monitor.views import alerts
+from monitor.views.objectives import applies_to
 
 STATIC = Path(__file__).parent / "static"
 
@@ -44,6 +45,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {
     "across": _across,
     "polyline": _polyline,
+    "applies_to": applies_to,
     "amount": formats.count,
     "clock_offset": formats.clock_offset,
     "duration": formats.duration,

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -7,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 import pytest
 from aiokafka import AIOKafkaConsumer
 
@@ -17,6 +19,7 @@ from replay.benchmarks.replay import rank_agreement
 from replay.datasets import synthetic, wsdream
 from replay.simulation import Simulation
 from tests.servers.trustmon import Serve
+from tests.views import traffic
 
 DATASET = synthetic.generate(6, 30, 40)
 HOSTILE = ["=1+1", "[red]x[/]", "\x1b[2Jgone", " @SUM(A1)"]
@@ -168,3 +171,15 @@ def test_all_of_dataset_2_ranks_as_its_recent_good_shares_do(trustmon, real_data
     )
     assert (outcome["accepted"], outcome["rejected"]) == (29_990_273, 0)
     assert rank_agreement(services, dataset) > 0.9
+
+
+def test_learned_objectives_operations_and_unjudged_calls_are_shown(run, tmp_path):
+    pyarrow.parquet.write_table(traffic.table(), file := tmp_path / "calls.parquet")
+    text, left = run("replay", file).stdout, (traffic.api()["status"] == 499).sum()
+    assert re.search(r"llm-0 .*\d\ss\* chat, \d+ tokens", text) and "* learned" in text
+    assert f"gave up on {left} calls" in text and f"Not judged: {left} calls" in text
+    assert "to 7 services" in text and "(no upstream)" not in text
+    outcome = json.loads(run("replay", file, "--json", "--csv", tmp_path / "out.csv").stdout)
+    assert outcome["operations"] == traffic.watch().operations().to_pylist()
+    rows = pyarrow.csv.read_csv(tmp_path / "out.csv").to_pylist()
+    assert {row["objective_operation"] for row in rows if row["objective_learned"]} == {"chat"}

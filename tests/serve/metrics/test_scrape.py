@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from monitor.inputs.validation import validate
 from monitor.serve.metrics.catalog import CATALOG, PREFIX
+from monitor.settings import Settings
 from tests.delivery.receiver import Receiver
 from tests.delivery.shard import OVER, outage
 from tests.engine.alerts.scenes import Scene
@@ -16,6 +18,7 @@ from tests.serve.asking import get_when_available
 from tests.serve.page.fleets import wrong_clock
 from tests.servers import Prometheus, require, wait_until
 from tests.state.traffic import START, batch
+from tests.views import traffic
 
 ROOT = Path(__file__).parents[3]
 ODD_NAME = 'a"b\\n\n} 1\n# é\x1b\r'
@@ -200,3 +203,16 @@ def test_dashboards_and_rules_use_only_metrics_that_exist(path):
     used = re.findall(r"\btrustmon_(?!replay_)(\w+?)(?:_sum|_count)?\b", path.read_text())
     assert used
     assert set(used) <= set(CATALOG)
+
+
+async def test_cancellations_and_learned_objectives_have_series_and_a_stand_in_has_none(empty):
+    await empty.backend.submit(validate(traffic.table(), Settings().inputs, 2e9))
+    series, left = await scrape(empty), (traffic.api()["status"] == 499).sum()
+    assert series["service_cancelled_total"]["api-1", "api"] == left > 0
+    assert series["service_unjudged_total"]["api-1", "api"] == left
+    objectives = {service: rest for service, _, *rest in series["service_objective_info"]}
+    assert objectives["pool-0"] == ["false", "", ""]
+    assert objectives["llm-0"][:2] == ["true", "chat"] and 200 < int(objectives["llm-0"][2]) < 400
+    assert series["tracked"]["services",] == len(series["service_trust"]) == 7
+    assert not any(series["series_omitted"].values())
+    assert "(no upstream)" not in str(series)
