@@ -72,7 +72,7 @@ def preview(
 
     options = file_options(format, column, user, time_format, decimal, encoding)
     reader = FieldReader(load_settings(config).inputs, options)
-    summary = Summary(scan_calls(file, reader), ["group", "service", "user"])
+    summary = Summary(scan_calls(file, reader))
     rows = sorted(summary.rows(), key=lambda r: (r["group"] or "", r["service"], r["user"]))
     first = [
         {k: dict(v) if k == "context" else v for k, v in call.items() if v is not None}

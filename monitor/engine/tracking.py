@@ -304,7 +304,8 @@ def _track(
 
         if not call.age:
             if not service.rate.calls:
-                group.newest = group.newest or call.time if call.no_upstream else call.time
+                if not (call.no_upstream and group.newest):  # a stand-in replaces no member
+                    group.newest = call.time
                 stream.services = max(stream.services, call.service + 1)
                 turned |= stream.silencing
             if not user.rate.calls:

@@ -42,13 +42,13 @@ class Mapper:
         self._used: set[int] = set()
         self._decide = lru_cache(maxsize=4096)(self._evaluate)
 
-    def apply(self, call: dict[str, Any], fields: Mapping[str, Any]) -> str | None:
-        """Change a call in place. Return how its response time is measured, or None to drop it."""
+    def apply(self, call: dict[str, Any], fields: Mapping[str, Any]) -> bool:
+        """Change a call in place, and say whether to keep it."""
         if not self._rules:
-            return "duration"
+            return True
         decision = self._decide(*[_text(_value(name, call, fields)) for name in self.fields])
         if decision is None:
-            return None
+            return False
         call.update(decision.names)
         if decision.context:
             call["context"] = (call.get("context") or {}) | decision.context
@@ -58,7 +58,7 @@ class Mapper:
             call.update(outcomes.NAMED[decision.outcome])
         if decision.measure != "duration":
             _measure(call, decision.measure)
-        return decision.measure
+        return True
 
     def idle_rules(self) -> list[str]:
         """Describe each rule that has applied to no call so far."""

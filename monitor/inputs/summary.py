@@ -18,15 +18,15 @@ _READ = pa.schema([CALL.field(name) for name in (*_NAMES, "ok", "response_time")
 
 
 class Summary:
-    """Counts calls by outcome and response time, for each combination of some of their names."""
+    """Counts calls by outcome and response time, for each group, service and user."""
 
-    def __init__(self, batches: Iterable[Batch], by: list[str]) -> None:
+    def __init__(self, batches: Iterable[Batch]) -> None:
         self.rejected = 0
         self.skipped: Counter[str] = Counter()
         self.examples: list[Rejection] = []
         self.warnings: dict[str, None] = {}
         self.first: list[dict[str, Any]] = []
-        self._by, keys = by, [*by, "ok", "bin"]
+        keys = [*_NAMES, "ok", "bin"]
         parts = [_binned(pa.RecordBatch.from_pylist([], _READ))]
         for batch in batches:
             self.rejected += len(batch.rejections)
@@ -43,7 +43,7 @@ class Summary:
         """Give the names, `calls`, `failures`, `successes`, and the successes' `p50` and `p90`."""
         lists = [(name, "list") for name in ("ok", "bin", "calls")]
         rows = []
-        for row in self._counts.group_by(self._by, use_threads=False).aggregate(lists).to_pylist():
+        for row in self._counts.group_by(_NAMES, use_threads=False).aggregate(lists).to_pylist():
             ok, calls = np.array(row["ok_list"], float), np.array(row["calls_list"])
             bins, running = np.array(row["bin_list"])[ok == 1], np.cumsum(calls[ok == 1])
             figures = {
@@ -56,7 +56,7 @@ class Summary:
                 for name, share in {"p50": 0.5, "p90": 0.9}.items()
                 if len(bins)
             }
-            rows.append({name: row[name] for name in self._by} | figures | quantiles)
+            rows.append({name: row[name] for name in _NAMES} | figures | quantiles)
         return rows
 
 

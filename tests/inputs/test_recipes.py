@@ -21,13 +21,6 @@ from replay.benchmarks.telemetry import as_envoy
 from tests.inputs.otlp.exports import as_json, export, span
 from tests.inputs.recipes import DEFAULT_URL, DOCS, command, counts, recipe, run, users
 from tests.servers import Server, free_port, require, wait_until
-from tests.servers.trustmon import Serve
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Serve(tmp_path_factory.mktemp("serve")) as server:
-        yield server
 
 
 @pytest.fixture

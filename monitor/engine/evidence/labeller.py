@@ -73,9 +73,8 @@ class Labeller(Model):
         )
         most = self.settings.limits.operations
         routes.judge(state, calls, source, self._configured, most, limits, shortfalls)
-        calls["good"] = (self._fuzzy.label(calls, shortfalls) | ~calls["timed"]) & calls[
-            "succeeded"
-        ]
+        in_time = self._fuzzy.label(calls, shortfalls) | ~calls["timed"]
+        calls["good"] = in_time & calls["succeeded"]
         routes.count(state, calls)
 
     def service_columns(self, rows: np.ndarray) -> Columns:

@@ -27,7 +27,7 @@ OTHER = "(other)"
 UNGROUPED_ROOM = 20
 # An operation gives way after this long without a call: one that was barely used, and any other.
 BRIEF_LEASE, LEASE = 3600.0, 8 * 86_400.0
-
+# A full group remembers this many slow operations that have no place, to know one again.
 SUITORS = 16
 
 ANCHOR = record(calls="i4", log_time="f4")

@@ -47,6 +47,8 @@ class Activity(Model):
         Metric("calls_total", "calls", "Calls learned."),
         Metric("failures_total", "failures", "Calls that failed."),
         Metric("throttled_total", "throttled", "Calls answered with status 429."),
+        Metric("cancelled_total", "cancelled", "Calls that the caller gave up on."),
+        Metric("unjudged_total", "unjudged", "Calls that were neither good nor bad."),
     )
 
     def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:

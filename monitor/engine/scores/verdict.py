@@ -53,9 +53,8 @@ def for_everyone(state: State, rows: np.ndarray) -> np.ndarray:
     """A `VERDICT` for each of these services."""
     verdicts, services = np.zeros(len(rows), VERDICT), state.services["evidence"]
     now, groups = state.stream["evidence"]["time"][0], state.groups["evidence"]
-    has_work = state.groups["operations"]["worked"][services["group"][rows]] & (
-        services["group"][rows] > 0
-    )
+    group_rows = services["group"][rows]
+    has_work = state.groups["operations"]["worked"][group_rows] & (group_rows > 0)
     verdicts["untested"] = has_work & ~state.services["operations"]["checks"]["worked"][rows]
     _read(services, state.services["shared"], groups, rows, now, verdicts)
     return _settle(state, rows, verdicts, refuse_everyone(state, rows))

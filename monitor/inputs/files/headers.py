@@ -11,6 +11,8 @@ from monitor.inputs.files.needs import Need, OptionsNeededError
 from monitor.inputs.names import BY_BARE_NAME, FIELDS, SYNONYMS, bare, is_field
 from monitor.inputs.units import quantity
 
+IN_EVERY_CALL = ("service", "time", "response_time")
+
 # The words in a header that suggest a field, the likeliest first.
 _SERVICES = "service host endpoint provider upstream target server url model monitor label name"
 _DURATIONS = "duration latency elapsed responsetime rtt rt took"

@@ -12,7 +12,13 @@ from monitor.inputs.calls import Batch
 from monitor.inputs.columns import Column, nested_context
 from monitor.inputs.file_options import FileFormat
 from monitor.inputs.files.fields import FieldReader
-from monitor.inputs.files.headers import ignored, match_headers, require_fields, unread_headers
+from monitor.inputs.files.headers import (
+    IN_EVERY_CALL,
+    ignored,
+    match_headers,
+    require_fields,
+    unread_headers,
+)
 from monitor.inputs.files.logs import LogReader, by_line
 from monitor.inputs.otlp.messages import from_json
 from monitor.inputs.otlp.spans import span_rows
@@ -25,7 +31,6 @@ from monitor.inputs.rows import (
 )
 from monitor.inputs.units import quantity
 
-_IN_EVERY_CALL = ("service", "time", "response_time")
 _MOST_WATCHED = 200
 """As columns, the keys of all objects could outnumber the objects."""
 
@@ -96,7 +101,7 @@ class ObjectReader:
             self._checks_keys = False
             if chosen or any(r.reason.startswith("missing") for r in batch.rejections):
                 # Any other key, such as an error's, may first appear much later.
-                needed = {n: key for n, key in chosen.items() if quantity(n) in _IN_EVERY_CALL}
+                needed = {n: key for n, key in chosen.items() if quantity(n) in IN_EVERY_CALL}
                 require_fields(reader.headers, keys, replace(reader.options, columns=needed))
         return replace(batch, warnings=batch.warnings + ignored(unread))
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from monitor.inputs.calls import Batch
 from monitor.inputs.columns import Column, truths
+from monitor.inputs.files.headers import IN_EVERY_CALL
 from monitor.inputs.files.needs import Need, OptionsNeededError
 from monitor.inputs.statuses import OUTCOME_FIELDS, statuses, verdicts
 from monitor.inputs.units import IN_MILLISECONDS, quantity
-
-_NEEDED = ("service", "time", "response_time")
 
 
 def refuse_misfits(batch: Batch, headers: Mapping[str, str]) -> None:
@@ -31,7 +30,10 @@ def refuse_misfits(batch: Batch, headers: Mapping[str, str]) -> None:
     most = max(batch.calls["ok"].true_count, 1)
     reasons = Counter(rejection.reason for rejection in batch.rejections)
     for field, header in headers.items():
-        if quantity(field) not in _NEEDED and reasons[reason := f"bad_{quantity(field)}"] > most:
+        if (
+            quantity(field) not in IN_EVERY_CALL
+            and reasons[reason := f"bad_{quantity(field)}"] > most
+        ):
             example = next(r.message for r in batch.rejections if r.reason == reason)
             instead = f"--column {quote(f'ok={header}')} if it is true or false, or "
             needs.append(

@@ -1,7 +1,7 @@
 """The log formats that can be read: those in `formats/`, and those of the settings."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from monitor.inputs.file_options import FileFormat
 from monitor.inputs.logs.attempts import LATER
 from monitor.inputs.names import FIELDS, is_field
 from monitor.inputs.units import START_TIME, quantity
-from monitor.settings.log_formats import Case, LogFormat
+from monitor.settings.log_formats import Case, Choices, LogFormat
 from monitor.settings.templates import PLACEHOLDER
 
 LOG_FORMAT = """\
@@ -39,14 +39,11 @@ def log_formats(own: Mapping[str, LogFormat]) -> dict[str, LogFormat]:
 
 def with_columns(format: LogFormat, chosen: Mapping[str, str]) -> LogFormat:
     """Read the call's fields that `--column` names from those fields of a line, and no others."""
-    replaced = {quantity(name) for name in chosen}
     first = Case.model_construct(call={name: (f"{{{key}}}",) for name, key in chosen.items()})
-
-    def others(call: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        return {name: value for name, value in call.items() if quantity(name) not in replaced}
-
-    cases = [case.model_copy(update={"call": others(case.call)}) for case in format.cases]
-    return format.model_copy(update={"call": others(format.call), "cases": (first, *cases)})
+    cases = [case.model_copy(update={"call": _without(case.call, chosen)}) for case in format.cases]
+    return format.model_copy(
+        update={"call": _without(format.call, chosen), "cases": (first, *cases)}
+    )
 
 
 def call_fields(format: LogFormat) -> set[str]:
@@ -87,18 +84,22 @@ def _completed(
 
 
 def _extended(base: LogFormat, format: LogFormat) -> LogFormat:
-    replaced = set(map(quantity, format.call))
-    inherited = {name: value for name, value in base.call.items() if quantity(name) not in replaced}
     return format.model_copy(
         update={
             "aliases": base.aliases | format.aliases,
             "remember": base.remember | format.remember,
             "time_format": format.time_format or base.time_format,
             "attempts": format.attempts or base.attempts,
-            "call": inherited | format.call,
+            "call": _without(base.call, format.call) | format.call,
             "cases": format.cases + base.cases,
         }
     )
+
+
+def _without(call: Mapping[str, Choices], fields: Iterable[str]) -> dict[str, Choices]:
+    """Leave out the templates for some fields, in any of their spellings."""
+    replaced = set(map(quantity, fields))
+    return {name: value for name, value in call.items() if quantity(name) not in replaced}
 
 
 def _reads_lines(format: LogFormat) -> bool:

@@ -7,19 +7,13 @@ from typing import Any
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from monitor.engine.engine import PASSES
-from monitor.engine.model import Metric as ColumnMetric
 
 PREFIX = "trustmon_"
 _SERVICE = ("service", "group")
 _ALERT = ("kind", "subject")
 
-_COLUMNS = (
-    *(metric for model in PASSES for metric in model.metrics),
-    ColumnMetric("cancelled_total", "cancelled", "Calls that the caller gave up on."),
-    ColumnMetric("unjudged_total", "unjudged", "Calls that were neither good nor bad."),
-)
-DECLARED = {f"service_{metric.name}": metric for metric in _COLUMNS}
-"""The metrics that are each a column of the services. The engine's models declare their own."""
+DECLARED = {f"service_{metric.name}": metric for model in PASSES for metric in model.metrics}
+"""The metrics that the engine's models declare, each for a column of the services."""
 ALERT_LABELS = (
     "group",
     "severity",

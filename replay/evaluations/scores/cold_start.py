@@ -119,7 +119,7 @@ def _models(
         views[f"{PRODUCT} without places"] = replace(recording, places={})
     models: dict[str, tuple[list[Model], Model, Model]] = {}
     for name, view in views.items():
-        monitor = TrustMonitor(judged_by(settings, objective_of(settings)))
+        monitor = TrustMonitor(judged_by(settings))
         chances = PublicModel(Trial(view, "trust"), monitor)
         models[name] = [chances], chances, PublicModel(Trial(view, "response_time"), monitor)
     ratio = SuccessRatio(Trial(recording, "trust"), pooled=inf, strength=1)

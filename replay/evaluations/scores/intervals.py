@@ -63,7 +63,7 @@ def evaluate(settings: Settings, seeds: Sequence[int], cases: Sequence[str]) -> 
 
 def run(simulation: Simulation, settings: Settings) -> list[dict[str, Any]]:
     """Check every service that has been called, at even steps through a simulation."""
-    monitor = TrustMonitor(judged_by(settings, objective_of(settings)))
+    monitor = TrustMonitor(judged_by(settings))
     calls, names = simulation.table(), simulation.fleet.services
     objective = objective_of(settings)
     times, service = calls["time"].to_numpy(), positions(calls["service"], pa.array(names))

@@ -79,7 +79,7 @@ def line_up(
     export: Path | None,
 ) -> Iterator[Field]:
     """Enter the chosen methods, or all, and always the outside models."""
-    settings = judged_by(settings, objective_of(settings))
+    settings = judged_by(settings)
     known = {m.name: m for m in (public_method(PRODUCT, partial(TrustMonitor, settings)), *peers)}
     methods = [known[name] for name in pick(chosen, list(known), "method")]
     methods += [*map(import_method, models or ()), *map(read_predictions, predictions or ())]

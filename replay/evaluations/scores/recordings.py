@@ -131,9 +131,10 @@ def objective_of(settings: Settings) -> float:
     return objectives.response_time or DEFAULT_OBJECTIVE
 
 
-def judged_by(settings: Settings, objective: float) -> Settings:
+def judged_by(settings: Settings, objective: float | None = None) -> Settings:
     """Give the monitor the objective that the truth and the peers have, so that it learns none."""
-    objectives = settings.objectives.model_copy(update={"response_time": objective})
+    seconds = objective or objective_of(settings)
+    objectives = settings.objectives.model_copy(update={"response_time": seconds})
     return settings.model_copy(update={"objectives": objectives})
 
 

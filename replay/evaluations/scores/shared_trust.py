@@ -18,7 +18,7 @@ from replay.evaluations.scores.contest import Entry, Field
 from replay.evaluations.scores.models import PRODUCT, Method, PublicModel, Trial
 from replay.evaluations.scores.peers import HALF_LIVES, STRENGTHS, grid
 from replay.evaluations.scores.peers.averages import SuccessRatio
-from replay.evaluations.scores.recordings import Recording, column_for, judged_by, objective_of
+from replay.evaluations.scores.recordings import Recording, column_for, judged_by
 from replay.evaluations.scores.selection import WARM_UP_SLICES
 
 SHARED, PERSONAL = Entry(PRODUCT, "", True), Entry("mean personal trust", "", True)
@@ -61,10 +61,8 @@ def run(
 ) -> Errors:
     """Run one trial, with every setting of the ratio, and score every so many slices."""
     trial = Trial(recording, "trust")
-    ours, ratios = (
-        PublicModel(trial, TrustMonitor(judged_by(settings, objective_of(settings)))),
-        Field([RATIO]).start(trial),
-    )
+    ours = PublicModel(trial, TrustMonitor(judged_by(settings)))
+    ratios = Field([RATIO]).start(trial)
     errors: Errors = defaultdict(list)
     for index in range(recording.slices):
         calls, now = recording.read(index), recording.edges[index]

@@ -19,16 +19,9 @@ from tests.inputs.otlp.exports import as_json, export, outcome, span
 from tests.inputs.recipes import DEFAULT_URL, counts, recipe, run, users
 from tests.servers import free_port, wait_until
 from tests.servers.collector import Collector
-from tests.servers.trustmon import Serve
 
 PROGRAM = Path(__file__).with_name("instrumented.py")
 CONVENTIONS = pytest.mark.parametrize("conventions", ["", "http"], ids=["older", "current"])
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Serve(tmp_path_factory.mktemp("serve")) as server:
-        yield server
 
 
 @pytest.fixture

@@ -27,9 +27,8 @@ class GroupFailing(Kind):
             and self.stream["time"] > unserved["incident"]["last_hit"] + GONE_AFTER
         ):
             return Finding(resolution="gone")
-        empty = incidents.finding_of(unserved, NO_UPSTREAM)
         if incidents.is_going_on(unserved) or (own and own.cause == NO_UPSTREAM):
-            return empty
+            return incidents.finding_of(unserved, NO_UPSTREAM)
         if row == UNGROUPED_ROW:
             return Finding()
         rows, services = self._members(row), self.state.services
