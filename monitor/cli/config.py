@@ -1,6 +1,7 @@
 """`trustmon config`."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -66,6 +67,7 @@ def preview(
     as_json: Json = False,
 ) -> None:
     """Show the groups, services and users that a file gives under the rules. A dry run."""
+    from monitor.formats import plural, visible
     from monitor.inputs.files import FieldReader, scan_calls
     from monitor.inputs.summary import Summary
     from monitor.settings import load_settings
@@ -73,21 +75,43 @@ def preview(
     options = file_options(format, column, user, time_format, decimal, encoding)
     reader = FieldReader(load_settings(config).inputs, options)
     summary = Summary(scan_calls(file, reader))
-    rows = sorted(summary.rows(), key=lambda r: (r["group"] or "", r["service"], r["user"]))
+    rows = sorted(summary.rows(), key=lambda r: (r["group"] or "", r["service"] or "", r["user"]))
     first = [
         {k: dict(v) if k == "context" else v for k, v in call.items() if v is not None}
         for call in summary.first
     ]
+    for call in first:
+        if call.get("no_upstream"):
+            del call["service"]
     idle = reader.mapper.idle_rules()
     if as_json:
-        report = {"names": rows, "first_calls": first, "rejected": summary.rejected}
+        named = [row for row in rows if row["service"]]
+        report = {
+            "names": named,
+            "no_upstream": _unserved(rows),
+            "first_calls": first,
+            "rejected": summary.rejected,
+        }
         typer.echo(json.dumps(report | {"skipped": summary.skipped, "idle_rules": idle}))
     elif rows:
-        _print_names(rows, limit)
+        _print_names([row for row in rows if row["service"]], limit)
+        for group, calls in _unserved(rows).items():
+            typer.echo(f"{plural(calls, 'call')} to the group {visible(group)} found no upstream.")
         typer.echo("\nThe first calls:\n" + "\n".join(map(json.dumps, first)))
     print_faults(summary, *idle)
     if not rows:
         raise InputError("the file gave no valid call")
+
+
+def _unserved(rows: list[dict[str, Any]]) -> Counter[str]:
+    """Each group's calls that reached no service."""
+    from monitor.inputs.calls import UNGROUPED
+
+    counts: Counter[str] = Counter()
+    for row in rows:
+        if not row["service"]:
+            counts[row["group"] or UNGROUPED] += row["calls"]
+    return counts
 
 
 def _print_names(rows: list[dict[str, Any]], limit: int) -> None:

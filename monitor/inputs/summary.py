@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.inputs.calls import CALL, Batch, Rejection, conform
 
@@ -14,7 +15,7 @@ _STEP = 1.02
 _SHORTEST = 1e-6
 _EXAMPLES = 5
 _NAMES = ["group", "service", "user"]
-_READ = pa.schema([CALL.field(name) for name in (*_NAMES, "ok", "response_time")])
+_READ = pa.schema([CALL.field(name) for name in (*_NAMES, "ok", "response_time", "no_upstream")])
 
 
 class Summary:
@@ -40,7 +41,10 @@ class Summary:
         self._counts = _merged(parts, keys).sort_by("bin")
 
     def rows(self) -> list[dict[str, Any]]:
-        """Give the names, `calls`, `failures`, `successes`, and the successes' `p50` and `p90`."""
+        """Give the names, `calls`, `failures`, `successes`, and the successes' `p50` and `p90`.
+
+        The calls that found no upstream have no `service`.
+        """
         lists = [(name, "list") for name in ("ok", "bin", "calls")]
         rows = []
         for row in self._counts.group_by(_NAMES, use_threads=False).aggregate(lists).to_pylist():
@@ -62,6 +66,9 @@ class Summary:
 
 def _binned(calls: pa.RecordBatch) -> pa.Table:
     table = pa.table(conform(calls, _READ))
+    # The engine's stand-in for a group is no service.
+    served = pc.if_else(table["no_upstream"].fill_null(False), None, table["service"])
+    table = table.set_column(_NAMES.index("service"), "service", served)
     seconds = np.fmax(table["response_time"].to_numpy(), _SHORTEST)
     bins = np.rint(np.log(seconds) / np.log(_STEP)).astype(np.int16)
     ones = np.ones(len(calls), np.int64)
