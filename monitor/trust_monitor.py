@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.engine import queries
 from monitor.engine.alerts import Alerts, Outbox
+from monitor.engine.alerts.kinds import SERVICE_ALERTS
 from monitor.engine.core.keys import keys_of
 from monitor.engine.engine import Engine
 from monitor.engine.scores.choice import Candidates, Choice, choose
@@ -22,6 +24,7 @@ from monitor.inputs.columns import as_column, texts
 from monitor.inputs.periods import Duration, Time
 from monitor.inputs.silences import Silence, new_silence
 from monitor.inputs.validation import validate
+from monitor.methods.focus import Focus, focus_of
 from monitor.methods.ranking import MethodScores, check_method, rank_by
 from monitor.settings import Settings
 
@@ -226,15 +229,25 @@ class TrustMonitor:
         user: str | None = None,
         given: dict[str, str] | None = None,
         preferences: dict[str, float] | None = None,
+        start: float | None = None,
+        end: float | None = None,
     ) -> dict[str, Any]:
         """Say what goes with a service's bad calls, and its trust given conditions or preferences.
 
         For example `given={"region": "eu"}`, or `preferences={"response_time": 2, "price": -1}`.
+        It describes the service's incident, if it has one now or had one from `start` to `end`.
         """
         from monitor.methods.explanation import explain  # slow to import
 
         question: dict[str, Any] = {"user": user, "given": given, "preferences": preferences}
-        return explain(self.samples(), service, self.settings.methods, **question)
+        samples, focus = self.case(service, start, end)
+        return explain(samples, service, self.settings.methods, focus, **question)
+
+    def case(self, service: str, start: float | None, end: float | None) -> tuple[pa.Table, Focus]:
+        """What `explain` answers from: the sampled calls, and the span that it describes."""
+        is_own = (pc.field("subject") == service) & pc.field("kind").isin(SERVICE_ALERTS)
+        focus = focus_of(self.alerts().filter(is_own), self.engine.state.now, start, end)
+        return self.engine[Samples].table(service), focus
 
     def accuracy(self) -> Accuracy:
         """How well recent calls were forecast, each before it was learned."""

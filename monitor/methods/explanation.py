@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from pydantic import ValidationError
 
 from monitor.errors import InputError
-from monitor.methods.findings import find_circumstances
+from monitor.formats import plural
+from monitor.methods.findings import find_circumstances, find_newcomers
+from monitor.methods.focus import Focus
 from monitor.methods.networks.bayesian import learn_network
 from monitor.methods.networks.dependency import DependencyNetwork, weighted_trust
 from monitor.methods.networks.discretization import equal_frequency_cuts
@@ -24,12 +26,15 @@ from monitor.settings.methods import MethodsSettings
 ENOUGH_FOR_A_PAIR = 100
 """With fewer sampled calls, a user's question is put to the service's network."""
 ESTIMATE_BINS = 10
+FEWEST_CALLS, FEWEST_BAD = 20, 5
+"""With fewer sampled calls than either, finding nothing says nothing about an incident."""
 
 
 def explain(
     samples: pa.Table,
     service: str,
     settings: MethodsSettings,
+    focus: Focus,
     *,
     user: str | None = None,
     given: dict[str, str] | None = None,
@@ -37,21 +42,21 @@ def explain(
 ) -> dict[str, Any]:
     """Say what goes with a service's bad calls, and its trust given conditions and preferences.
 
-    `given` maps `operation` to a name, a context key to a label or a number, or a QoS variable to
-    a level. The answer holds only JSON's types.
+    It describes the calls in `focus`. `given` maps `operation` to a name, a context key to a label
+    or a number, or a QoS variable to a level. The answer holds only JSON's types.
     """
     given = {name: str(value) for name, value in (given or {}).items()}
-    rows, basis = _choose_rows(samples, service, user)
-    sample = Sample(samples.take(rows))
-    users = sample.table["user"].to_numpy()
-    conditions = given | ({"user": user} if user and basis == "service" and user in users else {})
-    operations = {"operation": sample.operation} if sample.has_operations else {}
+    rows, during, basis = _choose_rows(samples, service, user, focus)
+    whole, sample = Sample(samples.take(rows)), Sample(samples.take(rows[during]))
+    is_caller = basis == "service" and user in whole.table["user"].to_numpy()
+    conditions = given | ({"user": user} if user and is_caller else {})
+    # The states are those of earlier calls too, so that a question may name any of them.
     circumstances = [
-        context_column(name, values, conditions.get(name))
-        for name, values in (operations | sample.context | {"user": users}).items()
+        Column(variable, codes[during]) for variable, codes in _circumstances(whole, conditions)
     ]
     # Levels are cut on all services' calls, as they are for the services' scores.
-    qos = [Column(variable, codes[rows]) for variable, codes in qos_columns(Sample(samples))]
+    levels = qos_columns(Sample(samples))
+    qos = [Column(variable, codes[rows[during]]) for variable, codes in levels]
     columns = {column.variable.name: column for column in circumstances + qos}
     evidence = {name: _state(columns, name, value) for name, value in conditions.items()}
     matching = np.ones(len(sample), bool)
@@ -65,20 +70,26 @@ def explain(
     variables, qos_draws, dependency_edges = _ask_dependency(circumstances + qos, evidence)
     preferences = _check_preferences(preferences, columns) or settings.preferences
     utilities, weights = preferred(variables, preferences)
-    findings = find_circumstances(circumstances, sample.good, sample.ok)
+    times = sample.numbers("time")
+    is_missed = bool(times.max() < focus.start)
+    findings = [] if is_missed else _find(sample, whole, during, focus)
     for finding in findings:
         confirmed = any([name, "good"] in bayesian_edges for name in finding["where"])
         finding["networks"] = ["dependency", *["bayesian"] * confirmed]
-    times = sample.numbers("time")
+    bad = int((~sample.good).sum())
+    needed = FEWEST_BAD if _is_about_bad_calls(focus) else 0
+    too_few = not findings and (is_missed or len(sample) < FEWEST_CALLS or bad < needed)
     return {
         "service": service,
         "user": user,
         "basis": basis,
         "calls": len(sample),
-        "bad_calls": int((~sample.good).sum()),
+        "bad_calls": bad,
         "since": float(times.min()),
         "until": float(times.max()),
-        "summary": _summarize(sample, circumstances, findings),
+        "incident": focus.kind,
+        "too_few": too_few,
+        "summary": _summarize(sample, findings, focus, too_few),
         "variables": list(columns),
         "findings": findings,
         "operations": by_operation(sample),
@@ -103,14 +114,41 @@ def explain(
     }
 
 
-def _choose_rows(samples: pa.Table, service: str, user: str | None) -> tuple[np.ndarray, str]:
-    rows = np.flatnonzero(pc.equal(samples["service"], service).to_numpy())
-    if not len(rows):
+def _choose_rows(
+    samples: pa.Table, service: str, user: str | None, focus: Focus
+) -> tuple[np.ndarray, np.ndarray, str]:
+    """The rows up to the focus's end, which of them are in it, and whose calls they are."""
+    is_own = pc.equal(samples["service"], service).to_numpy()
+    if not is_own.any():
         raise InputError(
             f"no calls to {service!r} are among the recent sampled ones: check the name"
         )
-    own = rows[samples["user"].take(rows).to_numpy() == user]
-    return (own, "pair") if user and len(own) >= ENOUGH_FOR_A_PAIR else (rows, "service")
+    times = samples["time"].to_numpy()
+    # Outside an incident of bad calls, the extra ones would make those look more common.
+    is_fair = ~samples["extra"].to_numpy() | (_is_about_bad_calls(focus) & (times >= focus.start))
+    usable = is_own & is_fair & (times <= focus.end)
+    during = usable & (times >= focus.start)
+    if focus.kind and not during.any():  # the summary says so, and the networks can still answer
+        during = usable
+    if not during.any():
+        raise InputError(f"too few calls to {service!r} are still sampled from that time: none")
+    theirs = samples["user"].to_numpy() == user
+    is_pair = bool(user) and (during & theirs).sum() >= ENOUGH_FOR_A_PAIR
+    rows = np.flatnonzero(usable & theirs if is_pair else usable)
+    return rows, during[rows], "pair" if is_pair else "service"
+
+
+def _circumstances(sample: Sample, conditions: dict[str, str]) -> list[Column]:
+    operations = {"operation": sample.operation} if sample.has_operations else {}
+    named = operations | sample.context | {"user": sample.table["user"].to_numpy()}
+    return [context_column(name, values, conditions.get(name)) for name, values in named.items()]
+
+
+def _find(sample: Sample, whole: Sample, during: np.ndarray, focus: Focus) -> list[dict[str, Any]]:
+    findings = find_circumstances(_circumstances(sample, {}), sample.good, sample.ok)
+    if findings or not focus.kind or during.all():
+        return findings
+    return find_newcomers(_circumstances(whole, {}), whole.good, whole.ok, during)
 
 
 def _state(columns: dict[str, Column], name: str, value: str) -> int:
@@ -189,24 +227,43 @@ def _ask_dependency(
     return variables, network.sample(held), edges
 
 
-def _summarize(sample: Sample, circumstances: list[Column], findings: list[dict[str, Any]]) -> str:
+def _summarize(sample: Sample, findings: list[dict[str, Any]], focus: Focus, too_few: bool) -> str:
     bad, calls = (~sample.good).sum(), len(sample)
+    when = " of the incident" if focus.kind else ""
     if findings:
         first = findings[0]
         return (
             f"Bad calls go with {first['text']}: {first['bad_share']:.0%} of {first['calls']:,}"
-            f" sampled calls, against {first['bad_share_elsewhere']:.0%} elsewhere."
+            f" sampled calls{when}, against {first['bad_share_elsewhere']:.0%} elsewhere."
             f" {_how_bad(first['bad_calls'], first['failed_calls'])}"
         )
+    if too_few:
+        counts = f"{plural(calls, 'call')}, {bad:,} bad"
+        if sample.numbers("time").max() < focus.start:
+            counts = "none, so the figures are from before it"
+        return f"Too few calls{when} are sampled to say: {counts}.{_why_none_is_bad(focus)}"
     if not bad:
-        return f"None of the {calls:,} sampled calls was bad."
-    varied = [variable.name for variable, _ in circumstances if len(variable.states) > 1]
+        return f"None of the {calls:,} sampled calls{when} was bad.{_why_none_is_bad(focus)}"
+    varied = [column.variable for column in _circumstances(sample, {})]
+    names = [variable.name for variable in varied if len(variable.states) > 1]
     reason = (
-        f"no link with {', '.join(varied)} stands out from chance"
-        if varied
+        f"no link with {', '.join(names)} stands out from chance"
+        if names
         else "no two users or context values recur enough to be compared"
     )
-    return f"{bad:,} of {calls:,} sampled calls were bad, and {reason}."
+    return f"{bad:,} of {calls:,} sampled calls{when} were bad, and {reason}."
+
+
+def _is_about_bad_calls(focus: Focus) -> bool:
+    return bool(focus.kind) and not _why_none_is_bad(focus)
+
+
+def _why_none_is_bad(focus: Focus) -> str:
+    if focus.cause == "refusals":
+        return " Its alert is about refusals, which are not judged, and so not sampled."
+    return " Its alert is about calls that are slower, but in time." * (
+        focus.kind == "LatencyShift"
+    )
 
 
 def _how_bad(bad: int, failed: int) -> str:

@@ -29,7 +29,7 @@ def find_circumstances(
     variables = [column.variable for column in circumstances]
     codes = np.column_stack([*(column.codes for column in circumstances), good])
     sizes = np.append(sizes_of(variables), 2)
-    tried = sizes[:-1].sum()
+    tried, varied = sizes[:-1].sum(), float((sizes[:-1] > 1).sum())
     tree = DependencyNetwork(codes, sizes, caution=np.log(tried)).trees[-1]
     leaves = [(path, _follow(codes, path)) for path in _paths(tree, 0, [])]
     leaves.sort(key=lambda leaf: good[leaf[1]].mean())
@@ -40,7 +40,8 @@ def find_circumstances(
         unexplained &= ~inside
         table = [np.bincount(good[rows], minlength=2) for rows in (inside, unexplained)]
         p_value = fisher_exact(table, alternative="greater").pvalue
-        if p_value * tried ** len({variable for variable, *_ in path}) > FALSE_FINDINGS:
+        # Each variable has an equal part of the risk, so many users do not drown two versions.
+        if p_value * np.prod(varied * sizes[list({index for index, *_ in path})]) > FALSE_FINDINGS:
             continue
         where = {
             variables[index].name: (variables[index], np.unique(codes[inside, index]))
@@ -59,6 +60,28 @@ def find_circumstances(
             }
         )
     return sorted(findings, key=lambda finding: finding["p_value"])
+
+
+def find_newcomers(
+    circumstances: list[Column], good: np.ndarray, ok: np.ndarray, during: np.ndarray
+) -> list[dict[str, Any]]:
+    """Describe what the bad calls `during` an incident have that the calls before it had not.
+
+    A release that has taken all the traffic leaves nothing to compare within the incident.
+    """
+    findings = []
+    for finding in find_circumstances(circumstances, good | ~during, ok | ~during):
+        inside = np.ones(len(good), bool)
+        for variable, codes in circumstances:
+            held = finding["where"].get(variable.name, variable.states)
+            inside &= np.isin(variable.states, held)[codes]
+        own, others = good[inside & during], good[~inside & during]
+        # When everything fails, a caller that has only just started is not the reason.
+        if 2 * (~others).sum() * len(own) <= (~own).sum() * len(others):
+            elsewhere = float(1 - good[~inside].mean())
+            shares = {"bad_share": float(1 - own.mean()), "bad_share_elsewhere": elsewhere}
+            findings.append(finding | shares | {"calls": len(own)})
+    return findings
 
 
 def _paths(tree: np.ndarray, index: int, path: Path) -> Iterator[Path]:

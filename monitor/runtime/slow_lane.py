@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -18,8 +18,7 @@ from monitor.methods.ranking import MethodScores
 from monitor.runtime.backend import Backend
 from monitor.runtime.slow_process import LENGTH, Answer, Question, Task, frame, to_table
 from monitor.settings.methods import MethodsSettings
-from monitor.trust_monitor import TrustMonitor
-from monitor.views.shards import owner_of
+from monitor.views.shards import Shards, owner_of
 
 log = logging.getLogger(__name__)
 
@@ -65,27 +64,33 @@ class SlowLane:
         user: str | None = None,
         given: dict[str, str] | None = None,
         preferences: dict[str, float] | None = None,
+        start: float | None = None,
+        end: float | None = None,
     ) -> dict[str, Any]:
-        """Answer as `monitor.methods.explanation.explain` does."""
+        """Answer as `TrustMonitor.explain` does."""
         if self._waiting >= MAX_WAITING_QUESTIONS:
             raise OverloadedError("too many explanations are waiting: ask again shortly")
-        question = Question(service, user, given, preferences)
+
+        def read(shards: Shards) -> tuple[pa.Table, Question]:
+            samples, focus = owner_of(shards, service).case(service, start, end)
+            return samples, Question(service, focus, user, given, preferences)
+
         self._waiting += 1
         try:
-            answer = await self._ask(lambda shards: owner_of(shards, service).samples(), question)
+            answer = await self._ask(read)
         finally:
             self._waiting -= 1
         return answer.explanation
 
     async def _score(self) -> None:
-        answer = await self._ask(lambda shards: pa.concat_tables(s.samples() for s in shards), None)
+        answer = await self._ask(
+            lambda shards: (pa.concat_tables(s.samples() for s in shards), None)
+        )
         self.scores, self.scored_at = MethodScores(*map(to_table, answer.tables)), time.time()
 
-    async def _ask(
-        self, sample: Callable[[Sequence[TrustMonitor]], pa.Table], question: Question | None
-    ) -> Answer:
+    async def _ask(self, read: Callable[[Shards], tuple[pa.Table, Question | None]]) -> Answer:
         async with self._turn:
-            samples = await self._backend.read(sample)
+            samples, question = await self._backend.read(read)
             task = Task(self._settings.model_dump_json(), encode_arrow(samples), question)
             try:
                 answer = await asyncio.wait_for(self._exchange(task), TIMEOUT_SECONDS)

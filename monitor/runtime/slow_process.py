@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from monitor.errors import InputError
 from monitor.inputs.ipc import encode_arrow
+from monitor.methods.focus import Focus
 from monitor.settings.methods import MethodsSettings
 
 LENGTH = struct.Struct("<Q")
@@ -18,6 +19,7 @@ LENGTH = struct.Struct("<Q")
 
 class Question(msgspec.Struct):
     service: str
+    focus: Focus
     user: str | None
     given: dict[str, str] | None
     preferences: dict[str, float] | None

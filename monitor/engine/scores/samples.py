@@ -3,13 +3,18 @@
 Each service writes its kept calls in turn to `DEPTH` places of its own choosing among `CAPACITY`.
 So a small fleet keeps nearly the last `DEPTH` of each service; in a large one new calls overwrite
 old ones at random; and however busy a service is, it displaces no more than `DEPTH`.
+
+That leaves few calls of an incident in a large or busy fleet, so extra calls are kept in places of
+their own: those of a service in trouble and, since trouble is noticed only after its first calls,
+those that follow a surprising bad call. Only explanations read them, as they would bias a score.
 """
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.engine.core.kernel import clip, kernel, record, step, uniform
+from monitor.engine.core.kernel import Record, clip, kernel, record, step, uniform
+from monitor.engine.core.keys import key_of
 from monitor.engine.core.prefetch import CALLS_AHEAD, prefetch, upcoming
 from monitor.engine.core.table import Table
 from monitor.engine.evidence.sampling import heaviest_after
@@ -24,9 +29,17 @@ MOST_IN_A_SPAN = CAPACITY // 8
 """All calls are thinned until about this many are kept in a `SPAN`, which bounds the cost."""
 FIRST_CALLS = 16
 """However busy the stream, a new service has something to show."""
+EXTRA_CAPACITY = CAPACITY // 4
+"""The places for each of the two kinds of extra call."""
+TROUBLE_DEPTH = 256
+"""So many of an incident's first calls are all kept, and then about as many in each `SPAN`."""
+LEAD_IN_DEPTH, LEAD_IN_CALLS, SURPRISING_TRUST = 16, 10, 0.9
+"""A service's places for the calls that follow a bad one, and how many do, at over this trust."""
 CONTEXT_BYTES = 1024
 """A sampled call keeps as many entries of its context as fit in this."""
 
+_REGULAR, _TROUBLE, _LEAD_IN = range(3)
+_PLACES = CAPACITY + 2 * EXTRA_CAPACITY
 _SEPARATOR = "\x1f"
 _NUMBERS = ("response_time", "throughput", "objective", "latitude", "longitude")
 _SAMPLE = record(
@@ -38,16 +51,25 @@ _SAMPLE = record(
     **dict.fromkeys(_NUMBERS, "f4"),
     ok="?",
     good="?",
+    extra="?",
 )
+_LOAD = record(time="f8", load="f8")
+_EXTRA = record(trouble=_LOAD, trouble_turn="u2", lead_in_turn="u1", following="u1")
 
 
 class Samples(Model):
-    """Keeps some of the judged calls. Whether one is kept never depends on its outcome."""
+    """Keeps some of the judged calls. Their outcomes decide only whether extra ones are kept."""
 
     fields = {
         "samples": {"call": _SAMPLE},
-        "services": {"sampling": record(load="f8", time="f8", kept="i8", heaviest="f8")},
-        "stream": {"sampling": record(load="f8", time="f8", offered="i8", has_contexts="?")},
+        "services": {
+            "sampling": record(load="f8", time="f8", kept="i8", heaviest="f8", extra=_EXTRA)
+        },
+        "stream": {
+            "sampling": record(
+                load="f8", time="f8", offered="i8", has_contexts="?", trouble=_LOAD, lead_in=_LOAD
+            )
+        },
     }
     texts = {"samples": ("context", "operation")}
 
@@ -61,7 +83,7 @@ class Samples(Model):
         chosen = _choose(calls, state.services["sampling"], state.stream["sampling"])
         if not len(positions := chosen[0]):
             return
-        table.reserve(min(table.size + len(positions), CAPACITY))
+        table.reserve(min(table.size + len(positions), _PLACES))
         keys = state.services["key"], state.users["key"]
         rows, table.size = _keep(
             calls, chosen, *keys, self._row_of, table["call"], table.changed, table.size
@@ -78,12 +100,18 @@ class Samples(Model):
         elif state.routes.size:
             table.texts["operation"][rows] = None
 
-    def table(self) -> pa.Table:
-        """The sampled calls of the services that are still known, oldest first."""
+    def table(self, explained: str | None = None) -> pa.Table:
+        """The sampled calls of the services that are still known, oldest first.
+
+        Given a service to be `explained`, its extra calls are there too, and marked as `extra`.
+        """
         state, table = self.state, self.state.tables["samples"]
         kept = table["call"][: table.size]
         services = state.services.find(kept["service"].copy())
-        rows = np.flatnonzero(services >= 0)
+        wanted = ~kept["extra"]
+        if explained is not None:
+            wanted |= kept["service"] == key_of(explained)[0]
+        rows = np.flatnonzero(wanted & (services >= 0))
         rows = rows[np.argsort(kept["order"][rows])]
         services = services[rows]
         names = {
@@ -95,13 +123,15 @@ class Samples(Model):
         columns = {name: pa.array(values, pa.string()) for name, values in names.items()}
         for name in ("time", *_NUMBERS, "ok", "good"):
             columns[name] = pa.array(kept[name][rows], from_pandas=True)
+        if explained is not None:
+            columns["extra"] = pa.array(kept["extra"][rows])
         return pa.table(columns | {"context": _unpack(table.texts["context"][rows])})
 
     def _index(self, table: Table) -> None:
         """Catch up with a restore, which replaces the table or adds rows. No row changes place."""
         indexed, size = self._indexed
         if indexed is not table:
-            self._row_of, size = np.full(CAPACITY, -1, np.int32), 0
+            self._row_of, size = np.full(_PLACES, -1, np.int32), 0
         if size < table.size:
             self._row_of[table["call"]["place"][size : table.size]] = np.arange(size, table.size)
 
@@ -135,10 +165,27 @@ def _faded(load: float, age: float) -> float:
     return load * clip(1 - age / SPAN, 0.0, 1.0)
 
 
+@step
+def _thinned(counted: Record, time: float, chance: float, most: int) -> float:
+    """Count a call that has this chance, and lower that until about `most` a `SPAN` are kept."""
+    counted.load, counted.time = _faded(counted.load, time - counted.time) + chance, time
+    return chance * most / counted.load if counted.load > most else chance
+
+
+@step
+def _extra_chance(extra: Record, stream: Record, call: Record, share: float, has: float) -> float:
+    """The chance of being kept as an extra call, for one that `has` a chance already."""
+    if call.troubled:
+        wanted = _thinned(extra.trouble, call.time, share, TROUBLE_DEPTH)
+        return _thinned(stream.trouble, call.time, max(wanted - has, 0.0), EXTRA_CAPACITY)
+    # A service reuses its few places, and they need to last only until its trouble is noticed.
+    return _thinned(stream.lead_in, call.time, share - has, 4 * EXTRA_CAPACITY)
+
+
 @kernel
 def _choose(calls: np.ndarray, services: np.ndarray, streams: np.ndarray) -> np.ndarray:
-    """For each call to keep: its position in `calls`, its service's turn, and its order."""
-    chosen = np.empty((3, len(calls)), np.int64)
+    """For each call to keep: its position in `calls`, its kind, its service's turn, its order."""
+    chosen = np.empty((4, len(calls)), np.int64)
     stream, count = streams[0], 0
     load, time, offered = stream.load, stream.time, stream.offered
     for position in range(len(calls)):
@@ -149,16 +196,31 @@ def _choose(calls: np.ndarray, services: np.ndarray, streams: np.ndarray) -> np.
         service = services[call.service]
         # A call that stands for many is kept that much more often than one that stands for few.
         service.heaviest = heaviest_after(service.heaviest, call.weight)
-        chance = 1.0 if call.weight >= service.heaviest else call.weight / service.heaviest
-        service.load = _faded(service.load, call.time - service.time) + chance
+        share = 1.0 if call.weight >= service.heaviest else call.weight / service.heaviest
+        service.load = _faded(service.load, call.time - service.time) + share
         service.time = call.time
-        if service.load > DEPTH:
-            chance *= DEPTH / service.load
+        chance = share * DEPTH / service.load if service.load > DEPTH else share
         load, time, offered = _faded(load, call.time - time) + chance, call.time, offered + 1
         crowding = max(load / MOST_IN_A_SPAN, 1.0) if service.kept >= FIRST_CALLS else 1.0
-        kept = uniform(0, offered) * crowding < chance
-        chosen[0, count], chosen[1, count], chosen[2, count] = position, service.kept, offered
+        draw, kind, turn, extra = uniform(0, offered), _REGULAR, service.kept % DEPTH, service.extra
+        kept = draw * crowding < chance
         service.kept += kept
+        if (call.prior_trust > SURPRISING_TRUST) & (not call.good):
+            extra.following = LEAD_IN_CALLS
+        if call.troubled or extra.following:
+            chance /= crowding
+            extra.following -= extra.following > 0
+            more = _extra_chance(extra, stream, call, share, chance)
+            if not kept and draw < chance + more:
+                kept = True
+                if call.troubled:
+                    kind, turn = _TROUBLE, extra.trouble_turn
+                    extra.trouble_turn = (turn + 1) % TROUBLE_DEPTH
+                else:
+                    kind, turn = _LEAD_IN, extra.lead_in_turn
+                    extra.lead_in_turn = (turn + 1) % LEAD_IN_DEPTH
+        chosen[0, count], chosen[1, count] = position, kind
+        chosen[2, count], chosen[3, count] = turn, offered
         count += kept
     stream.load, stream.time, stream.offered = load, time, offered
     return chosen[:, :count].copy()
@@ -179,12 +241,14 @@ def _keep(
 
     Short loops let the cache misses of many calls overlap.
     """
-    positions, turns, orders = chosen[0], chosen[1], chosen[2]
+    positions, kinds, turns, orders = chosen[0], chosen[1], chosen[2], chosen[3]
     places, rows = np.empty_like(positions), np.empty_like(positions)
     for i in range(len(rows)):
         key = np.int64(service_keys[calls[positions[i]].service])
         stride = key >> 40 | 1  # odd, so that each turn has a different place
-        places[i] = ((key >> 8) + turns[i] % DEPTH * stride) % CAPACITY
+        places[i] = ((key >> 8) + turns[i] * stride) % CAPACITY
+        if kinds[i] != _REGULAR:
+            places[i] = CAPACITY + (kinds[i] - 1) * EXTRA_CAPACITY + places[i] % EXTRA_CAPACITY
     for i in range(len(rows)):
         # A place gets a row when it is first used, so a small sample is a small table.
         if row_of[places[i]] < 0:
@@ -199,6 +263,6 @@ def _keep(
         sample.order, sample.time, sample.place = orders[i], call.time - call.age, places[i]
         sample.response_time, sample.throughput = call.response_time, call.throughput
         sample.latitude, sample.longitude = call.latitude, call.longitude
-        sample.objective = call.objective
+        sample.objective, sample.extra = call.objective, kinds[i] != _REGULAR
         sample.ok, sample.good = call.succeeded, call.good
     return rows, size

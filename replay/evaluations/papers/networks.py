@@ -4,7 +4,7 @@ from pathlib import Path
 
 from replay.datasets.attribute_table import read_attributes
 from replay.datasets.wsdream import is_wsdream, load
-from replay.evaluations.papers import attributes, dependencies, explanations
+from replay.evaluations.papers import attributes, dependencies, explanations, incidents
 from replay.evaluations.papers.series import series
 from replay.evaluations.report import Plot, Report, Table
 
@@ -29,6 +29,7 @@ def evaluate(
             table, live = attributes.describe_services(dataset, seed)
             tables |= attributes.evaluate(table, "trust", seed, live)
         tables["explanations"] = explanations.evaluate(seed, runs)
+        tables["incident_explanations"] = incidents.evaluate(seed, runs)
         rows = tables["explanations"].rows
         keys = ("services", "names_v2_first", "names_anything_else")
         bars = {key.replace("_", " "): series(rows, "fault", key) for key in keys}

@@ -21,6 +21,9 @@ def test_a_dataset_gives_every_experiment(made_up):
     }
     grave, *_, none = report["explanations"]
     assert (grave["names_v2_first"], none["services"], none["names_anything_else"]) == (1, 9, 0)
+    at_once, later = report["incident_explanations"]
+    assert at_once["names_the_version"] + at_once["too_few_calls"] >= 18
+    assert later["names_the_version"] >= 19
 
 
 def test_the_command_takes_any_table_with_a_trust_column(trustmon, tmp_path):
