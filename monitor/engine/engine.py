@@ -17,9 +17,11 @@ from monitor.engine.evidence.sampling import Sampling
 from monitor.engine.model import Model
 from monitor.engine.scores.activity import Activity
 from monitor.engine.scores.classifier import Classifier
+from monitor.engine.scores.demand import Demand
 from monitor.engine.scores.factorization import Factorization
 from monitor.engine.scores.history import History
 from monitor.engine.scores.neighbours import Neighbours
+from monitor.engine.scores.pauses import Pauses
 from monitor.engine.scores.samples import Samples
 from monitor.engine.scores.scorecard import Scorecard
 from monitor.settings import Settings
@@ -37,6 +39,8 @@ PASSES: list[type[Model]] = [
     *EVIDENCE,
     # These read only the calls and their own records, so a second core may run them one run behind.
     Activity,
+    Demand,
+    Pauses,
     History,
     Neighbours,
     Factorization,

@@ -13,7 +13,9 @@ from monitor.engine.model import Columns, columns_of
 from monitor.engine.scores import verdict
 from monitor.engine.scores.choice import Candidates
 from monitor.engine.scores.classifier import Classifier
+from monitor.engine.scores.demand import Demand
 from monitor.engine.scores.factorization import Factorization
+from monitor.engine.scores.pauses import Pauses
 
 _PREDICTED_AT_ONCE = 16_384
 _STATES = pa.array(verdict.STATES)
@@ -64,10 +66,14 @@ def candidates(engine: Engine, user: str, group: str) -> Candidates:
     order = np.argsort(verdict.ranks(state, rows, verdicts))
     pairs = peers.pairs_of(state, key_of(user)[0], rows[order])
     return Candidates(
+        engine[Demand].settings.routing,
         state.services.texts["name"][rows[order]],
         verdicts[order],
         own["response_time"][order],
         state.pairs["evidence"]["refusals"]["unusual"][pairs],
+        engine[Demand].rates(rows[order]),
+        engine[Pauses].left("pairs", pairs),
+        engine[Pauses].left("services", rows[order]),
     )
 
 

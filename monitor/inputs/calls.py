@@ -39,6 +39,7 @@ CALL = pa.schema(
         pa.field("operation", pa.string()),
         pa.field("output_tokens", pa.float64()),
         pa.field("first_token", pa.float64()),
+        pa.field("retry_after", pa.float64()),  # only on a call that failed
         # Each of these is true or null.
         pa.field("cancelled", pa.bool_()),  # the caller gave up after `response_time`
         pa.field("caller_error", pa.bool_()),  # its own mistake, whatever the status

@@ -6,22 +6,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from monitor.inputs import outcomes
+from monitor.inputs.operations import without_secrets
 from monitor.settings.inputs import Rule
 from monitor.settings.templates import PLACEHOLDER
 
 _NAMES = ("service", "group", "user", "operation")
 _OUTCOME_FIELDS = {field for outcome in outcomes.NAMED.values() for field in outcome}
-_CREDENTIALS = re.compile(
-    r"^([a-zA-Z][\w+.-]*://|//)?(?:[^/?#]*|[^/?#:]*:(?!\d+[?#])[^/]*)@"
-)  # a careless password may hold ? or #
-_QUERY = re.compile(r"[?#].*", re.DOTALL)
 _URL_FIELD = re.compile(r"url|uri|path|target|referer|request$|authority", re.IGNORECASE)
 _QUERY_FIELD = re.compile(r"url\.(query|fragment)|query_string|args")
-
-
-def without_secrets(url: str) -> str:
-    """Cut the credentials, the query string and the fragment from a URL or an address."""
-    return _QUERY.sub("", _CREDENTIALS.sub(r"\1", url))
 
 
 class _Decision(NamedTuple):

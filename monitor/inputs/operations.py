@@ -1,17 +1,21 @@
-"""Name an operation after an HTTP request, with the ids in its path collapsed."""
+"""Name an operation after an HTTP request, with the ids in its path collapsed.
+
+The client imports this module, so it may use only the standard library.
+"""
 
 import re
 from functools import lru_cache
 
-from monitor.inputs.calls import MAX_NAME_BYTES
-from monitor.inputs.mapping import without_secrets
-
 ID = "{id}"
-LONGEST = MAX_NAME_BYTES // 4
+LONGEST = 128
 """Characters in an operation's name. A longer one is cut, so that it cannot cost the call."""
 _MOST_SEGMENTS = 8
 _LONGEST_TARGET = 1024  # bounds the caches
 
+_CREDENTIALS = re.compile(
+    r"^([a-zA-Z][\w+.-]*://|//)?(?:[^/?#]*|[^/?#:]*:(?!\d+[?#])[^/]*)@"
+)  # a careless password may hold ? or #
+_QUERY = re.compile(r"[?#].*", re.DOTALL)
 _METHOD = re.compile(r"[A-Za-z][A-Za-z-]{0,23}")
 _ORIGIN = re.compile(r"^[a-zA-Z][\w+.-]*://[^/]*")
 # An extension, or a custom method as in Google's `/jobs/42:cancel`.
@@ -21,6 +25,11 @@ _BETWEEN_WORDS = re.compile(r"[_.:$-]")
 _WORD = re.compile(r"[A-Za-z]{0,40}|[A-Za-z]{1,40}\d{1,2}([a-z]+\d?)?", re.ASCII)
 _VERSION = re.compile(r"v\d{1,3}(\.\d{1,3}){0,2}", re.ASCII)
 _HEXADECIMAL = re.compile(r"(?=.*\d)[\da-fA-F-]{6,}|[a-fA-F-]{16,}")
+
+
+def without_secrets(url: str) -> str:
+    """Cut the credentials, the query string and the fragment from a URL or an address."""
+    return _QUERY.sub("", _CREDENTIALS.sub(r"\1", url))
 
 
 def http_operation(method: str | None, target: str) -> str:

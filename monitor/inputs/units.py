@@ -18,6 +18,7 @@ SPELLINGS = {
     "time": {"time": 1.0, "timestamp": 1.0} | _with_units("time", "timestamp"),
     "response_time": {"response_time": 1.0} | _with_units("response_time", "duration", "latency"),
     "first_token": {"first_token": 1.0} | _with_units("first_token"),
+    "retry_after": {"retry_after": 1.0} | _with_units("retry_after"),
 }
 """The names of each field, by precedence, and how many of their units make a second."""
 

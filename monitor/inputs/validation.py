@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.inputs import context
+from monitor.inputs import context, retry_after
 from monitor.inputs.calls import (
     DEFAULT_USER,
     MAX_CONTEXT_KEYS,
@@ -81,6 +81,9 @@ def validate(
         )
     if not rows.columns.keys().isdisjoint(SPELLINGS["first_token"]):
         calls["first_token"] = _floats(rows.seconds("first_token", numbers, longest, expected))
+    if not rows.columns.keys().isdisjoint(SPELLINGS["retry_after"]):
+        waits = rows.seconds("retry_after", numbers, retry_after.LONGEST, "seconds", ~rows.failed)
+        calls["retry_after"] = _floats(waits)
     calls |= group | _optional(rows, seconds)
     if (time > arrival).any():
         calls["ahead"] = _floats(np.fmax(time - arrival, 0))

@@ -212,11 +212,33 @@ paths:
                         trust: &share { type: number, minimum: 0, maximum: 1 }
                         response_time: &number_or_null { type: [number, "null"] }
                         state: { $ref: "#/components/schemas/State" }
+                        retry_after: { <<: *number_or_null, description: The seconds left of a pause that it asked for. }
                   explore:
                     type: array
                     description: The share of calls that should try each of these services first.
                     items: { type: object, properties: { service: { type: string }, share: *share } }
                   all_bad: { type: boolean }
+        default: *error
+  /v1/weights:
+    get:
+      operationId: weights
+      summary: The weights by which a proxy should spread calls over a group's services.
+      parameters:
+        - { name: group, in: query, required: true, schema: { type: string } }
+        - { name: user, in: query, schema: { type: string } }
+      responses:
+        "200":
+          description: The weights. Apply none while `stale` is set.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  weights:
+                    type: object
+                    description: By service. Empty if the group is not being called.
+                    additionalProperties: { type: integer, minimum: 1, maximum: 100 }
         default: *error
   /v1/explain:
     get:
@@ -429,6 +451,7 @@ components:
         operation: { type: string, description: "What was asked: a route template, an RPC method." }
         output_tokens: { type: number, minimum: 0, description: The size of a model's answer. }
         first_token: { type: number, minimum: 0, description: The seconds to the answer's start. }
+        retry_after: { type: number, minimum: 0, description: The seconds that the service asked the caller to stay away. }
         error: { description: "An error's message, name or code, which fails a call with no `ok`." }
         cancelled: { type: boolean, description: The caller gave up after `response_time`. }
         caller_error: { type: boolean, description: "The caller's own mistake, whatever the status." }

@@ -16,7 +16,7 @@ from monitor.serve import parameters
 from monitor.serve.parameters import read_parameters
 from monitor.serve.responses import json_response
 from monitor.views.alerts import list_alerts
-from monitor.views.choose import choose
+from monitor.views.choose import choose, weigh
 from monitor.views.predictions import predict
 from monitor.views.services import list_callers, list_operations, list_services
 from monitor.views.shards import Shards
@@ -100,6 +100,11 @@ def query_routes(backend: Backend, slow_lane: SlowLane, stream_timeout: float) -
         return await answer(
             lambda shards: msgspec.to_builtins(choose(shards, asked.group, asked.user))
         )
+
+    @routes.get("/v1/weights")
+    async def weights(request: web.Request) -> web.Response:
+        asked = read_parameters(request, parameters.ChooseParameters)
+        return await answer(lambda shards: {"weights": weigh(shards, asked.group, asked.user)})
 
     @routes.get("/v1/explain")
     async def explanation(request: web.Request) -> web.Response:

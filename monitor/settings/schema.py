@@ -7,6 +7,7 @@ from monitor.settings.labels import LabelsSettings
 from monitor.settings.limits import LimitsSettings
 from monitor.settings.methods import MethodsSettings
 from monitor.settings.objectives import ObjectivesSettings
+from monitor.settings.routing import RoutingSettings
 from monitor.settings.section import Section
 from monitor.settings.serve import ServeSettings
 
@@ -19,6 +20,7 @@ class Settings(Section):
     labels: LabelsSettings = LabelsSettings()
     limits: LimitsSettings = LimitsSettings()
     alerts: AlertsSettings = AlertsSettings()
+    routing: RoutingSettings = RoutingSettings()
     methods: MethodsSettings = MethodsSettings()
     cluster: ClusterSettings = ClusterSettings()
     serve: ServeSettings = ServeSettings()

@@ -38,6 +38,9 @@ class ServeSettings(Section):
     listen: str = "127.0.0.1:9480"
     """Where to listen, as HOST:PORT; port 0 picks a free one. Beyond loopback it needs a token."""
 
+    agent_listen: str | None = None
+    """Where to answer HAProxy's agent checks, as HOST:PORT. Beyond loopback it needs a token."""
+
     public_url: str | None = None
     """Where people open the page, for the links in notices. Unset: made from `listen`."""
 
@@ -64,16 +67,17 @@ class ServeSettings(Section):
 
     @property
     def address(self) -> tuple[str, int]:
-        return _split_address(self.listen)
+        return split_address(self.listen)
 
     @property
     def has_tokens(self) -> bool:
         return bool(self.read_token or self.report_token or self.reporters)
 
-    @field_validator("listen")
+    @field_validator("listen", "agent_listen")
     @classmethod
-    def _is_address(cls, listen: str) -> str:
-        _split_address(listen)
+    def _is_address(cls, listen: str | None) -> str | None:
+        if listen is not None:
+            split_address(listen)
         return listen
 
     @field_validator("public_url")
@@ -103,7 +107,7 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def _split_address(listen: str) -> tuple[str, int]:
+def split_address(listen: str) -> tuple[str, int]:
     parts = urlsplit(f"//{listen}")
     if not parts.hostname or parts.port is None or parts.netloc != listen:
         raise ValueError("write it as HOST:PORT, such as 127.0.0.1:9480 or [::1]:9480")

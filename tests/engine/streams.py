@@ -52,6 +52,7 @@ def messy(count, seed):
             "first_token": pa.array(random.uniform(0, 0.1, count), mask=service % 10 > 0),
             **{name: sometimes(np.ones(count, bool), 0.02) for name in FLAGS},
             "context.zone": random.choice(["a", "b"], count),
+            "retry_after": sometimes(random.uniform(0, 400, count), 0.3),
         }
     )
 

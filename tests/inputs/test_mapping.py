@@ -1,6 +1,7 @@
 import pytest
 
-from monitor.inputs.mapping import Mapper, without_secrets
+from monitor.inputs.mapping import Mapper
+from monitor.inputs.operations import without_secrets
 from monitor.inputs.validation import validate
 from monitor.settings.inputs import InputsSettings
 

@@ -33,6 +33,7 @@ REQUESTS = [
     "/v1/predict?service=s0&service=new",
     "/v1/choose?group=g",
     "/v1/choose?group=g&user=u0",
+    "/v1/weights?group=g&user=u0",
     "/v1/explain?service=s0&given=region=eu&prefer=response_time=2",
     ("/v1/retire", {"service": "s0"}),
     "/v1/alerts?subject=s0",

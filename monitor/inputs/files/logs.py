@@ -24,7 +24,7 @@ from monitor.inputs.statuses import OUTCOME_FIELDS
 from monitor.inputs.units import SPELLINGS, START_TIME, quantity
 from monitor.inputs.validation import validate
 
-_MEASURES = ("response_time", "first_token", "bytes", "throughput", "output_tokens")
+_MEASURES = ("response_time", "first_token", "bytes", "throughput", "output_tokens", "retry_after")
 _RFC_3339 = "%Y-%m-%dT%H:%M:%S%z"
 
 Numerals = Callable[[dict[str, pa.Array]], dict[str, pa.Array]]

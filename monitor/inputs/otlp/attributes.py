@@ -21,6 +21,7 @@ _OTHER_NAMES: dict[str, list[str]] = {
         "http.response.header.content-length",
     ],
     "http.response.header.content-type": [],
+    "http.response.header.retry-after": ["http.response.header.retry_after"],
     "graphql.operation.name": [],
     "rpc.system.name": ["rpc.system"],
     "rpc.service": [],

@@ -4,8 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from monitor.inputs.mapping import without_secrets
-from monitor.inputs.operations import LONGEST, http_operation, route_operation
+from monitor.inputs.operations import LONGEST, http_operation, route_operation, without_secrets
 from monitor.inputs.otlp.attributes import Fields
 
 _WORKLOAD = ("k8s.deployment.name", "k8s.statefulset.name", "k8s.daemonset.name", "faas.name")

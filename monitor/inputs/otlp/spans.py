@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from monitor.inputs import retry_after
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.otlp import attributes, endings, models, naming
 from monitor.inputs.otlp.attributes import Fields
@@ -58,6 +59,8 @@ def _call(
         call |= models.answer(span, fields, duration)
     if "http.response.body.size" in fields:
         call["bytes"] = attributes.positive(fields["http.response.body.size"])
+    if header := fields.get("http.response.header.retry-after"):
+        call["retry_after"] = retry_after.seconds(header, call["time"])
     if span_id := span.span_id:
         trace_id = span.trace_id or span_id[:0]
         both = trace_id + span_id

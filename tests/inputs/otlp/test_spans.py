@@ -1,4 +1,5 @@
 import random
+from email.utils import formatdate
 
 import pytest
 
@@ -51,6 +52,14 @@ def test_a_client_span_is_a_call():
         "throughput": 4,
         "id": "ab" * 16 + "01" * 8,
     }
+
+
+@pytest.mark.parametrize("name", ["retry-after", "retry_after"])
+def test_a_captured_retry_after_header_is_read(name):
+    throttled = PEER | {"http.response.status_code": 429}
+    for header in "7", formatdate(END + 7, usegmt=True):
+        assert one(throttled | {f"http.response.header.{name}": header})["retry_after"] == 7
+    assert one(throttled | {f"http.response.header.{name}": "soon"}).get("retry_after") is None
 
 
 def test_other_spans_are_counted_and_unusable_ones_rejected():

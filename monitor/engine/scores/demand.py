@@ -1,0 +1,42 @@
+"""How many calls a second each service has had lately.
+
+The rate is that of a sliding window, estimated from the counts of two fixed ones. The usual gap
+between calls will not do, as it spans a few dozen calls and reporters send theirs in batches.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.engine.core.kernel import kernel, record
+from monitor.engine.core.prefetch import prefetch, upcoming
+from monitor.engine.model import Model
+
+# Long beside a client's batches, and short beside a rush.
+WINDOW = 5.0
+
+
+class Demand(Model):
+    """Counts live calls by their weight, whatever their outcome."""
+
+    fields = {"services": {"demand": record(window="i8", current="f4", previous="f4")}}
+
+    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
+        _count(calls, self.state.services["demand"])
+
+    def rates(self, rows: np.ndarray) -> np.ndarray:
+        counts = self.state.services["demand"][rows]
+        age = self.state.now / WINDOW - counts["window"]
+        previous, current = np.clip(1 - age, 0, 1), np.clip(2 - age, 0, 1)
+        return (previous * counts["previous"] + current * counts["current"]) / WINDOW
+
+
+@kernel
+def _count(calls: np.ndarray, services: np.ndarray) -> None:
+    for position, call in enumerate(calls):
+        prefetch(services, upcoming(calls, position).service)
+        counts, window = services[call.service], int(call.time / WINDOW)
+        if window != counts.window:
+            counts.previous = counts.current if window == counts.window + 1 else 0
+            counts.window, counts.current = window, 0
+        if not call.age:
+            counts.current += call.weight
