@@ -16,11 +16,15 @@ Listen = Annotated[
         show_default="127.0.0.1:9480",
     ),
 ]
+AgentListen = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Where to answer HAProxy's agent checks.")
+]
 
 
 @app.command()
 def serve(
     listen: Listen = None,
+    agent_listen: AgentListen = None,
     state: State = None,
     kafka: Kafka = None,
     redis: Redis = None,
@@ -37,7 +41,7 @@ def serve(
 
     settings = load_settings(
         config,
-        serve={"listen": listen, "state": state},
+        serve={"listen": listen, "agent_listen": agent_listen, "state": state},
         cluster={"kafka": kafka, "redis": redis, "topic": topic, "namespace": namespace},
     )
     if state and settings.cluster.kafka:

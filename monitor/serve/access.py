@@ -9,7 +9,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
 
 from monitor.errors import SettingsError
-from monitor.settings.serve import Reporter, ServeSettings, is_loopback
+from monitor.settings.serve import Reporter, ServeSettings, is_loopback, split_address
 
 REPORTER = web.RequestKey("reporter", Reporter)
 """Set on a request whose token is tied to some users."""
@@ -26,11 +26,7 @@ SAFETY_HEADERS = {
 
 def guard_access(settings: ServeSettings) -> Middleware:
     """Build the middleware that lets a GET read and any other method report, or refuses."""
-    if not settings.has_tokens and not is_loopback(settings.address[0]):
-        raise SettingsError(
-            f"other machines can reach {settings.listen}, so it needs tokens: "
-            "set TRUSTMON_SERVE_READ_TOKEN and TRUSTMON_SERVE_REPORT_TOKEN"
-        )
+    require_tokens_beyond_loopback(settings, settings.listen)
     # Looked up by digest, so that the time a comparison takes tells nothing about a token.
     grants = {
         _digest(token.get_secret_value()): (role, reporter)
@@ -62,6 +58,21 @@ def guard_access(settings: ServeSettings) -> Middleware:
         return await handler(request)
 
     return guard
+
+
+def require_tokens_beyond_loopback(settings: ServeSettings, listen: str) -> None:
+    if not settings.has_tokens and not is_loopback(split_address(listen)[0]):
+        raise SettingsError(
+            f"other machines can reach {listen}, so it needs tokens: "
+            "set TRUSTMON_SERVE_READ_TOKEN and TRUSTMON_SERVE_REPORT_TOKEN"
+        )
+
+
+def may_read(settings: ServeSettings, token: str) -> bool:
+    """Whether a token that came other than by HTTP grants what a GET needs."""
+    if needed := settings.read_token:
+        return _digest(token) == _digest(needed.get_secret_value())
+    return not settings.has_tokens
 
 
 def refuse_reporters(request: web.Request, action: str) -> None:

@@ -9,6 +9,7 @@ from aiohttp import web
 from monitor.runtime.backend import Backend
 from monitor.runtime.slow_lane import SlowLane
 from monitor.serve.access import add_safety_headers, guard_access
+from monitor.serve.agent import Agent
 from monitor.serve.bodies import HANDLER_ARGUMENTS
 from monitor.serve.intake import Intake
 from monitor.serve.metrics.scrape import Scraper
@@ -43,6 +44,8 @@ def build_app(
         middlewares=[explain_errors, guard_access(settings.serve)], handler_args=HANDLER_ARGUMENTS
     )
     app.cleanup_ctx.append(run_in_background)
+    if listen := settings.serve.agent_listen:
+        app.cleanup_ctx.append(Agent(backend, settings, listen).run)
     app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
     app.add_routes(report_routes(backend, Intake(backend, settings, clock, scraper.skipped)))
     app.add_routes(query_routes(backend, slow_lane, settings.alerts.stream_timeout))
