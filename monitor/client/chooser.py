@@ -7,11 +7,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from monitor.client.background import Background
+from monitor.client.breaker import Breaker, reorder
 from monitor.inputs.remote import Remote
 
 NEWCOMERS_SHARE = 0.05
 """Of the calls, for candidates that the advice does not name."""
 _FORGOTTEN_AFTER = 600.0
+_MOST_BREAKERS = 10_000
 
 
 class Chooser:
@@ -21,17 +23,27 @@ class Chooser:
         self._remote, self._user = remote, user
         self._asked: dict[str, float] = {}
         self._advice: dict[str, dict[str, Any]] = {}
+        self._breakers: dict[str, Breaker] = {}
         self._background = Background(self._refresh, interval)
         self._random = random.SystemRandom()  # leaves the host's seeded generator alone
 
     def ranked(self, group: str, candidates: Sequence[str]) -> list[str]:
         """Order the candidates at once, from what is known."""
         is_new = group not in self._asked
-        self._asked[group] = time.monotonic()
+        self._asked[group] = now = time.monotonic()
         self._background.start()
         if is_new:
             self._background.hurry()
-        return follow(self._advice.get(group, {}), candidates, self._random)
+        order = follow(self._advice.get(group, {}), candidates, self._random)
+        return reorder(order, {service: self.breaker(service) for service in order}, now)
+
+    def breaker(self, service: object) -> Breaker:
+        """A service's breaker. Among ever new names, all start afresh now and then."""
+        if (found := self._breakers.get(name := str(service))) is None:
+            if len(self._breakers) >= _MOST_BREAKERS:
+                self._breakers = {}
+            found = self._breakers.setdefault(name, Breaker())
+        return found
 
     def close(self) -> None:
         self._background.stop()

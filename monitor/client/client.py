@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
+from monitor.client.breaker import Wait
 from monitor.client.call import Call
 from monitor.client.chooser import Chooser
 from monitor.client.reporter import Reporter
+from monitor.inputs import retry_after
 from monitor.inputs.remote import DEFAULT_URL, Remote
 
 
@@ -42,10 +44,14 @@ class Client:
 
     def report(self, service: str, response_time: float | None = None, **fields: Any) -> None:
         """Queue a call that has just ended. `fields` are a call's others, such as `status`."""
-        call = {"service": service, "response_time": response_time, "user": self._user}
-        if not any(name.startswith("time") for name in fields):
-            call["time"] = time.time()
-        self._reporter.add({k: v for k, v in (call | fields).items() if v is not None})
+        call = {"service": service, "response_time": response_time} | fields
+        if isinstance(header := fields.get("retry_after"), str):
+            call["retry_after"] = retry_after.seconds(header, time.time())
+        if not _is_dated(call):
+            now, took = time.monotonic(), response_time
+            wait = Wait(now - took if isinstance(took, int | float) else now)
+            self._chooser.breaker(service).end(wait, now, call)
+        self._send(call)
 
     @contextmanager
     def call(self, service: str, **fields: Any) -> Iterator[Call]:
@@ -54,22 +60,33 @@ class Client:
         It fails the call, unless it is the caller's own mistake, such as a 404. A block that is
         cancelled is reported as that, and one that ends the program is not reported.
         """
-        call = Call()
+        call = self.begin(service, **fields)
         try:
             yield call
-        except (KeyboardInterrupt, SystemExit):
-            raise
         except BaseException as error:
-            self.report(service, **(fields | call.fields(error)))
+            call.end(error)
             raise
-        self.report(service, **(fields | call.fields()))
+        call.end()
+
+    def begin(self, service: str, **fields: Any) -> Call:
+        """Start timing a call that no one block holds, such as a stream. Its `end` reports it."""
+        return Call({"service": service} | fields, self._chooser.breaker(service), self._send)
+
+    def _send(self, call: dict[str, Any]) -> None:
+        defaults = {"user": self._user, "time": None if _is_dated(call) else time.time()}
+        self._reporter.add({k: v for k, v in (defaults | call).items() if v is not None})
 
     def ranked(self, group: str, candidates: Sequence[str]) -> list[str]:
         """Return the candidates in the order in which to try them.
 
-        Until there is advice for the group, that is nearly always the order given.
+        Until there is advice for the group, that is nearly always the order given. Those that
+        this client's own calls have just found failing, hanging or throttling come last.
         """
         return self._chooser.ranked(group, candidates)
+
+    def retry_after(self, service: str) -> float:
+        """The seconds for which a service has asked this client to stay away, or 0."""
+        return max(self._chooser.breaker(service).away_until - time.monotonic(), 0.0)
 
     def choose(self, group: str, candidates: Sequence[str]) -> str:
         """Return the candidate to call now."""
@@ -105,3 +122,7 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _is_dated(call: dict[str, Any]) -> bool:
+    return any(name.startswith("time") for name in call)

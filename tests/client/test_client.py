@@ -214,3 +214,13 @@ def test_most_calls_go_to_the_best_and_a_few_explore():
     assert shares == pytest.approx(
         {"best": 0.83, "next": 0.1, "new": 0.05, "refusing": 0.02}, abs=0.01
     )
+
+
+def test_its_own_failures_and_a_retry_after_change_the_order_at_once(alone, calls):
+    throttled = HTTPError("", 429, "", {"retry-after": "60"}, None)
+    with pytest.raises(HTTPError), alone.call("a"):
+        raise throttled
+    alone.report("b", ok=False)
+    alone.report("c", ok=False, time=1_700_000_000)  # long ago
+    assert alone.ranked("g", ["a", "b", "c"]) == ["c", "b", "a"]
+    assert calls[0]["retry_after"] == 60 and 50 < alone.retry_after("a") <= 60
