@@ -14,14 +14,16 @@ from monitor.engine import queries
 from monitor.engine.alerts import Alerts, Outbox
 from monitor.engine.alerts.kinds import SERVICE_ALERTS
 from monitor.engine.core.keys import keys_of
+from monitor.engine.deletion import delete_service
 from monitor.engine.engine import Engine
+from monitor.engine.history import queries as periods
 from monitor.engine.scores.choice import Candidates, Choice, choose
 from monitor.engine.scores.samples import Samples
 from monitor.engine.scores.scorecard import Accuracy, Scorecard
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import DEFAULT_USER, UNGROUPED, Batch, Receipt, stamp_arrival
 from monitor.inputs.columns import as_column, texts
-from monitor.inputs.periods import Duration, Time
+from monitor.inputs.periods import Duration, Time, read_duration, read_period
 from monitor.inputs.silences import Silence, new_silence
 from monitor.inputs.validation import validate
 from monitor.methods.focus import Focus, focus_of
@@ -162,12 +164,62 @@ class TrustMonitor:
         """Firing and past alerts, or only the firing ones, oldest first."""
         return self.engine[Alerts].table(firing)
 
+    def history(
+        self,
+        service: str,
+        start: Time | None = None,
+        end: Time | None = None,
+        step: Duration | None = None,
+    ) -> pa.Table:
+        """A service's counts and percentiles for each step that had calls, oldest first.
+
+        `step` is rounded up to what is still kept at `start`. Unset, it is the finest.
+        """
+        seconds = None if step is None else read_duration(step)
+        return periods.points(self.engine, service, *read_period(start, end), seconds)
+
+    def report(
+        self,
+        start: Time | None = None,
+        end: Time | None = None,
+        group: str | None = None,
+        service: str | None = None,
+    ) -> pa.Table:
+        """How each service did from `start` until before `end`, the least available first.
+
+        The period is widened to whole minutes, or to the hours or days that are still kept; the
+        columns `start` and `end` say how far. An end that is not given is that of the calls.
+
+        >>> monitor = TrustMonitor()
+        >>> _ = monitor.observe({"service": ["a"] * 4, "ok": [True, True, True, False], "time": 90})
+        >>> monitor.report(60, 120).select(["service", "calls", "availability"]).to_pylist()
+        [{'service': 'a', 'calls': 4.0, 'availability': 0.75}]
+        """
+        scope = periods.period(self.engine, *read_period(start, end)), group, service
+        totals = periods.totals(self.engine, *scope)
+        return periods.with_incidents(totals, periods.incidents(self.engine, *scope))
+
+    def incidents(
+        self,
+        start: Time | None = None,
+        end: Time | None = None,
+        group: str | None = None,
+        service: str | None = None,
+    ) -> pa.Table:
+        """The incidents that `report` counts, with their times and cost, by onset."""
+        period = periods.period(self.engine, *read_period(start, end))
+        return periods.incidents(self.engine, period, group, service)
+
     def retire(self, service: str) -> bool:
         """End a service's alerts and expect no more calls to it. False if it is unknown.
 
         If it is called again, it learns its baselines anew.
         """
         return self.engine[Alerts].retire(service)
+
+    def delete(self, service: str) -> bool:
+        """Forget a service with its scores and history, and end its alerts. False if unknown."""
+        return delete_service(self.engine, service)
 
     def silence(
         self,

@@ -11,6 +11,7 @@ from monitor.delivery.routing import route
 from monitor.delivery.sender import Sender
 from monitor.engine.alerts import Outbox
 from monitor.settings import Settings
+from monitor.settings.webhooks import Webhook
 from monitor.trust_monitor import TrustMonitor
 
 RECENT = 900.0
@@ -28,13 +29,29 @@ class Dispatcher:
     """
 
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
-        self._receivers = settings.alerts.receivers_by_name
-        self._senders = [Sender(each, page_url(settings)) for each in self._receivers.values()]
+        self._receivers: dict[str, Webhook] = {}
+        self._senders: list[Sender] = []
+        self._replaced = asyncio.Event()
         self._stream_timeout = settings.alerts.stream_timeout
         self._clock = clock
         self._liveness = Liveness()
         self._started: float | None = None
+        self.reconfigure(settings)
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Take other receivers, on the event loop, between a `release` and the next `collect`.
+
+        One that has not changed keeps its sender, so nothing that is under way is sent twice.
+        """
+        old = self._receivers
+        senders = dict(zip(old, self._senders, strict=True))
+        self._receivers = settings.alerts.receivers_by_name
+        self._senders = [
+            senders[name] if old.get(name) == each else Sender(each, page_url(settings))
+            for name, each in self._receivers.items()
+        ]
         self._is_configured = False
+        self._replaced.set()
 
     def collect(self, monitor: TrustMonitor, last_call: float | None = None) -> bool:
         """Record what was sent, queue new notices, and say whether that left anything to commit.
@@ -67,9 +84,15 @@ class Dispatcher:
 
     async def run(self) -> None:
         """Deliver until cancelled."""
+        running: dict[Sender, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as tasks:
-            for sender in self._senders:
-                tasks.create_task(sender.run())
+            while True:
+                self._replaced.clear()
+                for sender in running.keys() - self._senders:
+                    running.pop(sender).cancel()
+                for sender in self._senders - running.keys():
+                    running[sender] = tasks.create_task(sender.run())
+                await self._replaced.wait()
 
     def _check_stream(self, outbox: Outbox, last_call: float, now: float, uptime: float) -> bool:
         stopped = now - last_call >= self._stream_timeout

@@ -14,6 +14,7 @@ from monitor.engine.evidence.clock import Clock
 from monitor.engine.evidence.labeller import Labeller
 from monitor.engine.evidence.reputation import Reputation
 from monitor.engine.evidence.sampling import Sampling
+from monitor.engine.history import PeriodTotals
 from monitor.engine.model import Model
 from monitor.engine.scores.activity import Activity
 from monitor.engine.scores.classifier import Classifier
@@ -42,6 +43,7 @@ PASSES: list[type[Model]] = [
     Demand,
     Pauses,
     History,
+    PeriodTotals,
     Neighbours,
     Factorization,
     Classifier,

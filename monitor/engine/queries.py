@@ -24,7 +24,7 @@ _STATES = pa.array(verdict.STATES)
 def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     """Every service by group and rank: everyone's rank or, given a user, that user's."""
     state = engine.state
-    rows = _rows(engine, group)
+    rows = rows_of(engine, group)
     verdicts = shared = verdict.for_everyone(state, rows)
     personal = {}
     if user is not None:
@@ -33,7 +33,7 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
         personal |= {f"personal_{name}": values for name, values in own.items()}
     standing = columns_of(state.services["shared"]["standing"], rows)
     columns = {
-        **_names(engine, rows),
+        **names_of(engine, rows),
         "state": _STATES.take(verdicts["state"]),
         **{name: shared[name] for name in ("trust", "low", "high")},
         "rank": verdict.ranks(state, rows, verdicts),
@@ -45,18 +45,16 @@ def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     }
     for model in engine.models.values():
         columns |= model.service_columns(rows)
-    return _table(columns | personal).sort_by([("group", "ascending"), ("rank", "ascending")])
+    return table_of(columns | personal).sort_by([("group", "ascending"), ("rank", "ascending")])
 
 
 def operations(engine: Engine, service: str | None, group: str | None) -> pa.Table:
     """Each service's calls by operation, the busiest first."""
-    state, rows = engine.state, _rows(engine, group)
-    if service is not None:
-        rows = rows[state.services["key"][rows] == key_of(service)[0]]
+    state, rows = engine.state, rows_of(engine, group, service)
     columns = breakdown.by_operation(state, rows)
     rows = columns.pop("service")
     order = [("group", "ascending"), ("service", "ascending"), ("calls", "descending")]
-    return _table(_names(engine, rows) | columns).sort_by(order)
+    return table_of(names_of(engine, rows) | columns).sort_by(order)
 
 
 def candidates(engine: Engine, user: str, group: str) -> Candidates:
@@ -83,7 +81,7 @@ def users(engine: Engine) -> pa.Table:
     columns = {"user": engine.state.users.texts["name"][rows]}
     for model in engine.models.values():
         columns |= model.user_columns(rows)
-    return _table(columns).sort_by("user")
+    return table_of(columns).sort_by("user")
 
 
 def callers(engine: Engine, service: str | None, user: str | None, dissenting: bool) -> pa.Table:
@@ -111,7 +109,7 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
         "refused": peers.refused(state, rows) | (shared["state"] == verdict.REFUSING)[positions],
         **columns_of(pairs["activity"], rows),
     }
-    return _table(columns).sort_by("trust")
+    return table_of(columns).sort_by("trust")
 
 
 def sizes(engine: Engine) -> dict[str, int]:
@@ -128,7 +126,7 @@ def sizes(engine: Engine) -> dict[str, int]:
 
 def predict(engine: Engine, users: pa.Array, services: pa.Array) -> pa.Table:
     """The forecast for each user's next call to the service beside it."""
-    return _table(forecasts(engine, keys_of(users), keys_of(services)))
+    return table_of(forecasts(engine, keys_of(users), keys_of(services)))
 
 
 def forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[str, np.ndarray]:
@@ -152,13 +150,17 @@ def forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[s
     return {"trust": trust, "response_time": np.exp(log_time), "throughput": np.exp(log_throughput)}
 
 
-def _rows(engine: Engine, group: str | None) -> np.ndarray:
+def rows_of(engine: Engine, group: str | None, service: str | None = None) -> np.ndarray:
+    """The rows of all services, or of those that have this group or name."""
+    services = engine.state.services
     if group is None:
-        return peers.without_stand_ins(engine.state, engine.state.services.used())
-    return _members(engine, group)
+        rows = peers.without_stand_ins(engine.state, services.used())
+    else:
+        rows = _members(engine, group)
+    return rows if service is None else rows[services["key"][rows] == key_of(service)[0]]
 
 
-def _names(engine: Engine, rows: np.ndarray) -> Columns:
+def names_of(engine: Engine, rows: np.ndarray) -> Columns:
     services, groups = engine.state.services, engine.state.groups
     return {
         "service": services.texts["name"][rows],
@@ -180,7 +182,7 @@ def _verdicts_for(
     return verdict.for_user(state, rows, shared, key[0], own), own
 
 
-def _table(columns: Columns) -> pa.Table:
+def table_of(columns: Columns) -> pa.Table:
     """NaN becomes null."""
     return pa.table({name: _column(values) for name, values in columns.items()})
 

@@ -4,6 +4,7 @@ import re
 import reprlib
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import TypeGuard
 
 from monitor.errors import InputError
 from monitor.inputs.columns import instants
@@ -25,6 +26,21 @@ def read_time(value: Time, field: str) -> float:
             f"not {reprlib.repr(value)}"
         )
     return seconds
+
+
+def read_period(start: Time | None, end: Time | None) -> tuple[float | None, float | None]:
+    """Unix seconds for each end that is given. A number may lie beyond any call's time."""
+    low, high = (
+        value if value is None or _is_number(value) else read_time(value, field)
+        for field, value in (("start", start), ("end", end))
+    )
+    if low is not None and high is not None and low > high:
+        raise InputError(f"start ({start}) must come before end ({end})")
+    return low, high
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and value == value
 
 
 def read_duration(value: Duration) -> float:

@@ -14,6 +14,7 @@ from monitor.serve.bodies import HANDLER_ARGUMENTS
 from monitor.serve.intake import Intake
 from monitor.serve.metrics.scrape import Scraper
 from monitor.serve.page import routes as page_routes
+from monitor.serve.period.routes import period_routes
 from monitor.serve.queries import query_routes
 from monitor.serve.refusals import explain_errors
 from monitor.serve.reports import report_routes
@@ -49,6 +50,7 @@ def build_app(
     app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
     app.add_routes(report_routes(backend, Intake(backend, settings, clock, scraper.skipped)))
     app.add_routes(query_routes(backend, slow_lane, settings.alerts.stream_timeout))
+    app.add_routes(period_routes(backend, settings.alerts.stream_timeout))
     app.add_routes(silence_routes(backend, settings.alerts.stream_timeout))
     app.add_routes(status_routes(backend, settings.alerts.stream_timeout))
     app.add_routes(page_routes(backend, slow_lane, settings))

@@ -290,6 +290,71 @@ paths:
                   edges: { type: object, additionalProperties: { type: array, items: *names } }
         default: *error
 
+  /v1/history:
+    get:
+      operationId: serviceHistory
+      summary: A service's counts and percentiles over time.
+      parameters:
+        - { name: service, in: query, required: true, schema: { type: string } }
+        - &from
+          name: from
+          in: query
+          schema: { type: string }
+          description: Unix seconds, a date, or such as `7d` or `yesterday`. Unset, the first call.
+        - &to { name: to, in: query, schema: { type: string }, description: The same. It is excluded. }
+        - &tz { name: tz, in: query, schema: { type: string, default: UTC }, description: The zone of dates. }
+        - name: step
+          in: query
+          schema: { type: string }
+          description: Seconds, or such as `1h`. It is rounded up to what is kept. Unset, the finest.
+      responses:
+        "200":
+          description: A point for each step that had calls, oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  service: { type: string }
+                  points: &points { type: array, items: { $ref: "#/components/schemas/Point" } }
+        default: *error
+  /v1/report:
+    get:
+      operationId: periodReport
+      summary: How each service did over a period.
+      parameters:
+        - *from
+        - *to
+        - *tz
+        - { name: group, in: query, schema: { type: string } }
+        - { name: service, in: query, schema: *names, description: "Names, or patterns with `*`." }
+        - { name: format, in: query, schema: { enum: [json, csv, html], default: json } }
+        - { name: charts, in: query, schema: { type: boolean, default: false } }
+      responses:
+        "200":
+          description: The services that had calls, the least available first.
+          content:
+            text/csv: {}
+            text/html: {}
+            application/json:
+              schema:
+                type: object
+                properties:
+                  <<: *freshness
+                  from: { type: number, description: "As widened to whole minutes, hours or days." }
+                  to: { type: number }
+                  services: { type: array, items: { $ref: "#/components/schemas/Period" } }
+                  incidents: { type: array, items: { $ref: "#/components/schemas/Incident" } }
+                  unserved:
+                    type: array
+                    description: The calls that found no service available.
+                    items: { type: object, properties: { group: { type: string }, calls: { type: number } } }
+                  charts:
+                    type: array
+                    description: With `charts`, the history of the 30 services that did worst.
+                    items: { type: object, properties: { service: { type: string }, points: *points } }
+        default: *error
   /v1/silences:
     get:
       operationId: listSilences
@@ -502,7 +567,17 @@ components:
         calls: { type: integer }
         good: { type: integer }
         failures: { type: integer }
-        failure_share: { <<: *share, description: "Of all calls so far, each by its weight." }
+        weighted_judged: { type: number, description: "Its good and bad calls so far, by weight." }
+        weighted_failures: { type: number }
+        failure_share: { <<: *number_or_null, description: Their ratio. }
+        window_calls: { type: number, description: "Judged calls in the last 30 days, by weight." }
+        window_failures: { type: number }
+        availability: { <<: *number_or_null, description: The share of those that did not fail. }
+        <<: &budget
+          target: *number_or_null
+          budget: { <<: *number_or_null, description: The calls that the target lets miss. }
+          budget_spent: { <<: *number_or_null, description: Those that did. }
+          budget_left: { <<: *number_or_null, description: As a share. Negative once it is overspent. }
         throttled: { type: integer }
         caller_errors: { type: integer }
         cancelled: { type: integer, description: "Its callers gave up. Late ones are failures too." }
@@ -527,6 +602,48 @@ components:
         personal_throughput: *number_or_null
         refused: { type: boolean, description: It refuses this user's calls. }
         score: { <<: *number_or_null, description: With `method`. Null until it has been scored. }
+    Point:
+      type: object
+      description: Each call counts by its weight.
+      properties:
+        time: { type: number, description: Its start. }
+        step: { type: integer, description: Its length. }
+        <<: &figures
+          calls: { type: number }
+          judged: { type: number, description: The calls that succeeded or failed. }
+          good: { type: number }
+          failures: { type: number }
+          refusals: { type: number, description: "Callers' own errors, which are not judged." }
+          availability: { <<: *number_or_null, description: The share of judged calls that did not fail. }
+          good_share: *number_or_null
+          p50: { <<: *number_or_null, description: "Of successes, within 5%." }
+          p90: *number_or_null
+          p99: *number_or_null
+        worst_time: { <<: *number_or_null, description: Its minute with the most bad calls. }
+        worst_good_share: *number_or_null
+    Period:
+      type: object
+      properties:
+        service: { type: string }
+        group: { type: string }
+        start: { type: number }
+        end: { type: number }
+        <<: [*figures, *budget]
+        incidents: { type: integer }
+        incident_seconds: { type: number }
+        target_of: { enum: [availability, good_share, null] }
+        met: { type: [boolean, "null"] }
+    Incident:
+      type: object
+      properties:
+        service: { type: string }
+        group: { type: string }
+        cause: { type: string }
+        onset: { type: number }
+        ended: { <<: *number_or_null, description: Its last bad call. Null while it goes on. }
+        seconds: { type: number, description: Those within the period. }
+        lost_calls: { type: integer, description: "In all of it, beyond the usual bad calls." }
+        silenced: { type: boolean }
     Operation:
       type: object
       description: One operation at one service. Each call counts by its weight.
@@ -556,7 +673,8 @@ components:
         reputation: *share
         calls: { type: integer }
         good: { type: integer }
-        good_share: { <<: *share, description: "Of all its calls so far, each by its weight." }
+        weighted_judged: { type: number, description: "Its good and bad calls so far, by weight." }
+        good_share: { <<: *number_or_null, description: Of those. }
         last_seen: { type: number }
         clock_offset:
           <<: *number_or_null

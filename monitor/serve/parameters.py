@@ -1,6 +1,6 @@
 """The query string of each route."""
 
-from typing import Annotated, TypeVar, get_origin
+from typing import Annotated, Literal, TypeVar, get_origin
 
 import msgspec
 from aiohttp import web
@@ -66,12 +66,30 @@ class ExplainParameters(Parameters):
     prefer: list[str] = []
 
 
+class HistoryParameters(Parameters, rename={"start": "from", "end": "to"}):
+    service: Name
+    start: str | None = None
+    end: str | None = None
+    step: str | None = None
+    tz: str | None = None
+
+
+class ReportParameters(Parameters, rename={"start": "from", "end": "to"}):
+    start: str | None = None
+    end: str | None = None
+    tz: str | None = None
+    group: Name | None = None
+    service: list[Name] = []
+    format: Literal["json", "csv", "html"] = "json"
+    charts: bool = False
+
+
 P = TypeVar("P", bound=msgspec.Struct)
 
 
 def read_parameters(request: web.Request, kind: type[P]) -> P:
     """Check a request's query string. Only a parameter that is a list may be repeated."""
-    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    types = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
     values: dict[str, object] = {}
     for name in request.query:
         given = request.query.getall(name)

@@ -25,3 +25,15 @@ class LimitsSettings(Section):
 
     ids: int = Field(default=1_000_000, ge=10, le=100_000_000)
     """How many of the latest call ids a shard remembers, to count a repeat once."""
+
+    minute_days: int = Field(default=2, ge=1, le=10_000)
+    """For how many days history keeps each minute."""
+
+    hour_days: int = Field(default=93, ge=1, le=10_000)
+    """For how many days history keeps each hour."""
+
+    history_days: int = Field(default=400, ge=30, le=10_000)
+    """For how many days history keeps each day, and the incidents."""
+
+    history_megabytes: float = Field(default=512, ge=1, le=2000)
+    """The most that a shard's history may take. Beyond it, the oldest minutes and hours go."""

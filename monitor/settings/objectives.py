@@ -1,8 +1,21 @@
 """Settings for what a good call must achieve."""
 
-from pydantic import PositiveFloat
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from monitor.settings.section import Section
+
+
+def _as_share(value: Any) -> Any:
+    """Contracts state percentages, so 99.9 and "99.9%" are 0.999."""
+    if not isinstance(value, str | int | float):
+        return value
+    number = float(str(value).strip().removesuffix("%"))
+    return round(number / 100, 12) if number > 1 or "%" in str(value) else number
+
+
+Target = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_as_share)]
 
 
 class OperationObjective(Section):
@@ -20,6 +33,12 @@ class Objective(OperationObjective):
 
     throughput: PositiveFloat | None = None
     """The lowest good throughput, in kbit/s. Unset: throughput does not count."""
+
+    target: Target | None = None
+    """The share of calls that a service owes over a period, such as 0.999 or "99.9%"."""
+
+    target_of: Literal["availability", "good_share"] | None = None
+    """Whether `target` counts the calls that succeed, or the good ones. Unset: `availability`."""
 
     operations: dict[str, OperationObjective] = {}
     """An objective for each named operation."""

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from monitor.inputs.calls import Batch
+from monitor.settings import Settings
 from monitor.state.commits import Commit, Header, LoggedBatch, engine_settings
 from monitor.state.replica import Replica
 from monitor.state.store import Entry
@@ -28,12 +29,17 @@ class Journal(Replica):
         self._reset()
         self.apply(self.store.read())
         self._needs_snapshot = self.head is None
-        if engine_settings(self.monitor.settings) != engine_settings(self.settings):
-            stored, self.monitor = self.monitor, TrustMonitor(self.settings)
-            self.monitor.restore(stored.snapshot())
-            self._needs_snapshot = True
+        self.reconfigure(self.settings)
         self._accepted = self.monitor.engine.state.counts["accepted"]
         self._last_duration = 0.0
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Go on under other settings. A log has one set, so the next commit begins a new one."""
+        self.settings = settings
+        if engine_settings(self.monitor.settings) != engine_settings(settings):
+            self._needs_snapshot, monitor = True, TrustMonitor(settings)
+            monitor.restore(self.monitor.snapshot())
+            self.monitor = monitor
 
     def commit(
         self, position: dict[str, Any] | None = None, *, learned: Sequence[Batch] | None = None

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.engine.evidence.clock import TOLERANCE
+from monitor.engine.history.slots import share
 from monitor.views.shards import Shards
 from monitor.views.tables import codes, with_column
 
@@ -22,10 +23,12 @@ def list_users(shards: Shards) -> pa.Table:
     parts = parts.sort_by([("user", "ascending"), ("last_seen", "descending")])
     owners = codes(parts["user"])
     _, latest = np.unique(owners, return_index=True)
-    calls, last_seen = parts["calls"].to_numpy(), parts["last_seen"].to_numpy()
-    merged = {name: np.add.reduceat(parts[name].to_numpy(), latest) for name in ("calls", "good")}
-    for name in ("reputation", "good_share"):
-        merged[name] = np.add.reduceat(parts[name].to_numpy() * calls, latest) / merged["calls"]
+    last_seen = parts["last_seen"].to_numpy()
+    counts = ("calls", "good", "weighted_judged")
+    merged = {name: np.add.reduceat(parts[name].to_numpy(), latest) for name in counts}
+    for name, count in (("reputation", "calls"), ("good_share", "weighted_judged")):
+        weighted = parts[name].fill_null(0).to_numpy() * parts[count].to_numpy()
+        merged[name] = share(np.add.reduceat(weighted, latest), merged[count])
     # One shard may notice a wrong clock before the others, and an idle one never sees it mended.
     is_current = last_seen >= last_seen[latest][owners] - TOLERANCE
     offsets = np.where(is_current, parts["clock_offset"].to_numpy(), np.nan)

@@ -7,6 +7,7 @@ import typer
 
 from monitor.cli import reading
 from monitor.cli.options import Config, Json, Kafka, Seed, Topic
+from monitor.cli.outputs import keep_apart
 from replay.cli import options
 
 app = typer.Typer()
@@ -46,7 +47,7 @@ def replay(
 ) -> None:
     """Rank the services in recorded calls, or stream the calls to a server or to Kafka."""
     from monitor.settings import load_settings
-    from replay.replayer.job import Destination, Job, Results, keep_apart
+    from replay.replayer.job import Destination, Job, Results
     from replay.replayer.player import Player
     from replay.replayer.progress import ProgressBar
     from replay.replayer.source import Selection, open_source

@@ -7,6 +7,7 @@ import typer
 
 from monitor.cli import reading
 from monitor.cli.options import Config, Json, Kafka, Seed, Topic
+from monitor.cli.outputs import keep_apart
 from replay.cli import options
 
 app = typer.Typer()
@@ -82,7 +83,7 @@ def simulate(
     from contextlib import ExitStack
 
     from monitor.settings import load_settings
-    from replay.replayer.job import Destination, Job, Results, keep_apart
+    from replay.replayer.job import Destination, Job, Results
     from replay.replayer.player import Player
     from replay.replayer.progress import ProgressBar
     from replay.replayer.source import Selection, Source, open_source

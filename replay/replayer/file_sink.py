@@ -14,7 +14,7 @@ from monitor.atomic import replacing
 from monitor.errors import InputError, SettingsError
 from monitor.inputs.calls import CALL
 from monitor.inputs.records import encode_json_lines
-from replay.replayer.spreadsheet import FORMULA
+from monitor.views.spreadsheet import FORMULA
 
 WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.ParquetWriter}
 LINES = (".jsonl", ".ndjson")

@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +15,14 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from monitor.errors import SettingsError
-from monitor.formats import plural, visible
+from monitor.formats import moment, plural, visible
 from monitor.methods import METHODS
 from monitor.settings import Settings
+from monitor.views.spreadsheet import as_csv
 from replay.replayer.fault_digest import fault_digest
 from replay.replayer.faults import Faults
 from replay.replayer.player import Player, Sink
 from replay.replayer.progress import ProgressBar
-from replay.replayer.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from monitor import TrustMonitor
@@ -136,7 +135,10 @@ class Job:
         return {"accepted": accepted, "duplicates": duplicates}, [self._headline(words, duplicates)]
 
     def _scores(self, monitor: "TrustMonitor") -> tuple[dict[str, Any], list[RenderableType]]:
-        # Both import the engine, which a replay to a server does without.
+        # These import the engine, which a replay to a server does without.
+        from monitor.serve.period.terminal import describe
+        from monitor.serve.period.wording import Summary
+        from monitor.views.report import report
         from monitor.views.users import wrong_clocks
         from replay.replayer import screen
 
@@ -149,19 +151,24 @@ class Job:
             f"{self._title}: {plural(totals.accepted, 'call')} from {plural(len(users), 'user')} "
             f"to {plural(len(services), 'service')}"
         )
+        period, operations = report([monitor]), monitor.operations()
         view = [
             self._headline(words, totals.duplicates),
             Text(),
+            *describe(Summary(period), self._results.top),
+            Text(),
+            Text(f"Only the end, as of {moment(totals.time)} UTC:", "bold"),
             screen.ranking(services, alerts, self._results.top),
             Text(),
             *screen.alert_digest(alerts),
             *screen.unjudged_digest(services),
+            *screen.crowded_groups(operations, self._settings.limits.operations),
             *screen.doubted_users(users),
             *screen.wrong_clock_digest(wrong_clocks(users, totals.time)),
         ]
         counts = {"accepted": totals.accepted, "duplicates": totals.duplicates, "late": totals.late}
-        tables = {"services": services, "operations": monitor.operations(), "users": users}
-        return counts | tables | {"alerts": alerts}, view
+        tables = {"services": services, "operations": operations, "users": users}
+        return counts | tables | {"alerts": alerts, "report": period}, view
 
     def _headline(self, words: str, duplicates: int) -> Text:
         left_out = {
@@ -174,7 +181,7 @@ class Job:
 
     def _export(self, monitor: "TrustMonitor", services: pa.Table) -> None:
         if self._results.csv:
-            write_csv(services, self._results.csv)
+            self._results.csv.write_bytes(as_csv(services))
         if self._results.report:
             from monitor.serve.page.report import write_report
 
@@ -185,19 +192,6 @@ class Job:
 
             print(
                 f"Sent {plural(notify(monitor, self._settings.alerts), 'notice')}.", file=sys.stderr
-            )
-
-
-def keep_apart(*paths: Path | None) -> None:
-    """Refuse to write over an input, or to write two things to one file."""
-    for one, other in combinations(filter(None, paths), 2):
-        if (
-            one.samefile(other)
-            if one.exists() and other.exists()
-            else one.resolve() == other.resolve()
-        ):
-            raise SettingsError(
-                f"{other} is named twice and would be overwritten; choose another name"
             )
 
 

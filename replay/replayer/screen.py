@@ -13,6 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from monitor.engine.alerts.kinds import SERVICE_ALERTS
+from monitor.engine.evidence.operations import OTHER
 from monitor.formats import (
     STATE_TONES,
     clock_offset,
@@ -157,6 +158,21 @@ def unjudged_digest(services: pa.Table) -> Iterator[Text]:
     if unjudged:
         kinds = "callers' errors, early cancellations and health checks"
         yield Text(f"Not judged: {plural(unjudged, 'call')} ({kinds}).")
+
+
+def crowded_groups(operations: pa.Table, most: int) -> Iterator[Text]:
+    """The groups that named more operations than they may have."""
+    others = operations.filter(pc.field("operation") == OTHER)
+    groups = others.group_by("group").aggregate([("calls", "sum")])
+    for row in groups.sort_by([("calls_sum", "descending")])[:SHOWN].to_pylist():
+        yield Text(
+            f"The group {visible(row['group'])} reached its cap on operations ({most:,}), so "
+            f"{plural(row['calls_sum'], 'call')} were judged together as {OTHER}. Take ids out of "
+            "their names with a rule, or raise limits.operations.",
+            "yellow",
+        )
+    if len(groups) > SHOWN:
+        yield Text(f"The same holds for {plural(len(groups) - SHOWN, 'more group')}.", "yellow")
 
 
 def doubted_users(users: pa.Table) -> Iterator[RenderableType]:

@@ -30,6 +30,7 @@ def pieces(calls, seed, count=40):
 def results(monitor):
     tables = monitor.services(), monitor.services("1"), monitor.users(), monitor.callers()
     tables += monitor.alerts(), monitor.samples(), monitor.operations()
+    tables += monitor.report(), monitor.incidents(), monitor.history("1")
     others = monitor.totals(), repr(monitor.accuracy()), monitor.choose("g1", "1")
     return [table.to_pylist() for table in tables], *others
 

@@ -35,6 +35,10 @@ REQUESTS = [
     "/v1/choose?group=g&user=u0",
     "/v1/weights?group=g&user=u0",
     "/v1/explain?service=s0&given=region=eu&prefer=response_time=2",
+    "/v1/history?service=s0",
+    "/v1/report?charts=true",
+    "/v1/report?format=csv",
+    "/v1/report?format=html",
     ("/v1/retire", {"service": "s0"}),
     "/v1/alerts?subject=s0",
     ("/v1/silences", {"service": "s0", "duration": "2h"}),
@@ -76,7 +80,7 @@ def test_the_parameters_are_those_described(kind):
     path = "/v1/" + kind.__name__.removesuffix("Parameters").lower()
     described = OPERATIONS["GET", path]["parameters"]
     assert {each["name"]: each.get("required", False) for each in described} == {
-        field.name: field.required for field in msgspec.structs.fields(kind)
+        field.encode_name: field.required for field in msgspec.structs.fields(kind)
     }
 
 
@@ -117,7 +121,7 @@ async def test_every_route_answers_as_described(start_server):
         assert response.content_type in content
         if response.content_type == "application/json":
             check(document := await response.json(), content)
-            lists = ("alerts", "findings", "operations", "services")
+            lists = ("alerts", "findings", "operations", "services", "points", "incidents")
             assert all(document.get(key, True) for key in lists)
     (silence,) = (await (await client.get("/v1/silences")).json())["silences"]
     response = await client.delete("/v1/silences", params={"id": silence["id"]})

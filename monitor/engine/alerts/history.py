@@ -11,8 +11,11 @@ from monitor.engine.alerts.wording import identify, summarize
 from monitor.engine.core.kernel import Record, record
 from monitor.engine.core.state import State
 from monitor.engine.core.table import Table
+from monitor.settings import Settings
 
 KEPT = 100_000
+# Reports need the alerts that lasted, so those stay as long as history does, up to this many rows.
+MOST_KEPT = 500_000
 RESOLUTIONS = (
     None,
     "recovered",
@@ -63,11 +66,16 @@ SCHEMA = pa.schema(
 )
 
 
-class History:
-    """A ring of the last `KEPT` alerts, in which a firing alert is never overwritten."""
+def lasted(alerts: Record, page_after: float) -> Record:
+    """Whether each of some ended alerts was more than a blip."""
+    return (alerts["paged"] > 0) | (alerts["trouble_ended"] > alerts["onset"] + page_after)
 
-    def __init__(self, state: State, kinds: dict[str, Kind]) -> None:
-        self._state, self._kinds = state, kinds
+
+class History:
+    """A ring of the last `KEPT` alerts, beside those that are firing or that reports need."""
+
+    def __init__(self, state: State, kinds: dict[str, Kind], settings: Settings) -> None:
+        self._state, self._kinds, self._settings = state, kinds, settings
         self._firing: dict[tuple[str, int], dict[str, Firing]] = {}
         self._indexed = state.loads
         self._words = Table({"order": "i8", "ended": "f8"}, ("id", "summary"))
@@ -94,7 +102,7 @@ class History:
 
     def open(self, kind: str, table: str, subject: int, time: float, figures: Figures) -> None:
         """Add an alert. Its figures include its `cause`, and the names of its subject and group."""
-        firing, row, counts = self.firing, self._free_row(), self._state.counts
+        firing, row, counts = self.firing, self._free_row(time), self._state.counts
         self.rows.clear(row)
         self.rows["alert"]["subject"][row] = subject
         self.update(
@@ -168,14 +176,22 @@ class History:
             words.texts["summary"][row] = summarize(self._kinds.get(alert["kind"]), alert)
         return {name: pa.array(column[rows], pa.string()) for name, column in words.texts.items()}
 
-    def _free_row(self) -> int:
+    def _are_needed(self, alerts: Record, now: float) -> Record:
+        is_recent = alerts["ended"] > now - self._settings.limits.history_days * 86_400
+        has_room = self.rows.size < MOST_KEPT
+        return lasted(alerts, self._settings.alerts.page_after) & is_recent & has_room
+
+    def _free_row(self, now: float) -> int:
         rows, counts = self.rows, self._state.counts
-        if rows.size >= KEPT:
-            # Past a long stretch of firing alerts, the ring grows rather than search on.
+        if rows.size >= KEPT and not counts["alerts"] % max(KEPT // 100, 1):  # it takes a scan
+            counts["alerts_needed"] = int(self._are_needed(rows["alert"][: rows.size], now).sum())
+        if rows.size >= min(KEPT + counts["alerts_needed"], MOST_KEPT):
+            # Past a long stretch of alerts that must stay, the ring grows rather than search on.
             for _ in range(100):
                 row = counts["alerts_cursor"] % rows.size
                 counts["alerts_cursor"] = row + 1
-                if rows["alert"]["resolution"][row]:
+                alert = rows["alert"][row]
+                if alert["resolution"] and not self._are_needed(alert, now):
                     return row
         rows.size += 1
         rows.reserve(rows.size)

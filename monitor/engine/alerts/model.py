@@ -38,7 +38,7 @@ class Alerts(Model):
         super().__init__(state, settings)
         self._tracker = tracking.Tracker(state, settings.alerts)
         self._kinds = {kind.__name__: kind(state) for kind in KINDS}
-        self._history = history.History(state, self._kinds)
+        self._history = history.History(state, self._kinds, settings)
         self.silences = Silences(state)
         self.outbox = Outbox(state, self)
 

@@ -71,7 +71,8 @@ def _services(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:
     firing, silence, habit = alerts["firing"], alerts["silence"], alerts["drop"]["habit"]
     _put(new["clock"], latest=last_seen)
     _put(new["consensus"], record=old["consensus"]["good"])
-    _put(new["totals"], calls=old["activity"]["calls"], failures=old["activity"]["failures"])
+    judged = old["activity"]["calls"] - old["activity"]["caller_errors"]
+    _put(new["totals"], judged=judged, failures=old["activity"]["failures"])
     _put(new["classifier"], advantage=4.0 * (old["key"] != 0))
     _put(
         evidence,
@@ -161,7 +162,7 @@ def _users(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:
     alerts, evidence, watch = old["alerts"], new["evidence"], old["alerts"]["watch"]
     last_seen = old["activity"]["last_seen"]
     _put(new["reputation"], indifference=old["reputation"]["deafness"])
-    _put(new["totals"], calls=old["activity"]["calls"], good=old["activity"]["good"])
+    _put(new["totals"], judged=old["activity"]["calls"], good=old["activity"]["good"])
     _rate(evidence["rate"], alerts["pace"], last_seen)
     # Its place in the stream was not kept, so it can be missed only after its next call.
     _put(evidence["rate"], old["key"] != 0, born=last_seen, number=np.iinfo("i8").max // 2)

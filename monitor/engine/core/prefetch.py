@@ -28,7 +28,7 @@ def prefetch(typing: Any, records: Any, row: Any) -> Any:
         start = builder.bitcast(
             get_item_pointer(context, builder, records, array, [index]), voidptr_t
         )
-        _fetch(builder, start, records.dtype.size)
+        _fetch(builder, start, context.get_abi_sizeof(context.get_data_type(records.dtype)))
 
     return types.void(records, row), emit
 

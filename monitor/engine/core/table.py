@@ -23,7 +23,8 @@ class Dump(msgspec.Struct):
     layout: bytes
     """An empty `.npy` file. It names the rows' fields, so that a later release can add to them."""
     rows: memoryview
-    texts: dict[str, list[str | None]]
+    texts: dict[str, list[Any]]
+    """Each value is text, bytes or None."""
 
     def records(self) -> np.ndarray:
         """The rows, with the fields that they were stored with."""

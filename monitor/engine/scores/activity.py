@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from monitor.engine.core.kernel import clip, kernel, record
 from monitor.engine.core.prefetch import prefetch, upcoming
+from monitor.engine.history.slots import QUANTILES, share
 from monitor.engine.model import Columns, Metric, Model, columns_of
 
 # Bins of equal width in log time, from 0.1 ms to 15 minutes: each is 18% wider than the last.
@@ -16,19 +17,18 @@ BIN_WIDTH = 1 / 6
 # The histogram is halved after this many successes, so it describes the last thousand or so.
 HALVING_CALLS = 512
 THROTTLED = 429
-QUANTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99}
 
 
 class Activity(Model):
-    """`activity` counts every call as one, and `totals` by its weight."""
+    """`activity` counts every call as one, and `totals` each judged one by its weight."""
 
     fields = {
         "users": {
             "activity": record(calls="i8", good="i8", last_seen="f8"),
-            "totals": record(calls="f8", good="f8"),
+            "totals": record(judged="f8", good="f8"),
         },
         "services": {
-            "totals": record(calls="f8", failures="f8"),
+            "totals": record(judged="f8", failures="f8"),
             "activity": record(
                 calls="i8",
                 good="i8",
@@ -68,14 +68,18 @@ class Activity(Model):
         totals, shares = services["totals"][rows], np.array(list(QUANTILES.values()))
         return {
             **columns_of(services["activity"], rows),
-            "failure_share": totals["failures"] / totals["calls"],
+            "weighted_judged": totals["judged"],
+            "weighted_failures": totals["failures"],
+            "failure_share": share(totals["failures"], totals["judged"]),
             **dict(zip(QUANTILES, _quantiles(services["histogram"], rows, shares), strict=True)),
         }
 
     def user_columns(self, rows: np.ndarray) -> Columns:
         totals = self.state.users["totals"][rows]
-        shares = {"good_share": totals["good"] / totals["calls"]}
-        return columns_of(self.state.users["activity"], rows) | shares
+        return columns_of(self.state.users["activity"], rows) | {
+            "weighted_judged": totals["judged"],
+            "good_share": share(totals["good"], totals["judged"]),
+        }
 
 
 @kernel
@@ -97,9 +101,10 @@ def _count(
         user.last_seen = min(max(user.last_seen, time), call.time)
         service.last_seen = min(max(service.last_seen, time), call.time)
         pair.last_seen = min(max(pair.last_seen, time), call.time)
-        user_totals[call.user].calls += call.weight
+        judged = call.succeeded or call.failed
+        user_totals[call.user].judged += call.weight * judged
         user_totals[call.user].good += call.weight * call.good
-        service_totals[call.service].calls += call.weight
+        service_totals[call.service].judged += call.weight * judged
         service_totals[call.service].failures += call.weight * call.failed
         pair.calls += 1
         user.calls += 1
@@ -110,7 +115,7 @@ def _count(
         service.throttled += call.status == THROTTLED
         service.caller_errors += call.refused
         service.cancelled += call.cancelled
-        service.unjudged += not (call.succeeded or call.failed)
+        service.unjudged += not judged
         if call.timed and not call.superseded:
             histogram = histograms[call.service]
             position = (call.log_response_time - LOG_FASTEST) / BIN_WIDTH

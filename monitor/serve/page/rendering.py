@@ -16,7 +16,7 @@ STATIC = Path(__file__).parent / "static"
 
 def render(template: str, **context: object) -> str:
     """Fill a template. `address(view, **query)` in the context gives each link, or None."""
-    return _TEMPLATES.get_template(f"{template}.html").render(context)
+    return TEMPLATES.get_template(f"{template}.html").render(context)
 
 
 def _across(time: float, start: float, end: float) -> float:
@@ -32,7 +32,7 @@ def _polyline(values: Sequence[float], times: Sequence[float], start: float, end
     )
 
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -42,7 +42,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {
+TEMPLATES.filters |= {
     "across": _across,
     "polyline": _polyline,
     "applies_to": applies_to,
@@ -58,7 +58,7 @@ _TEMPLATES.filters |= {
     "time_of_day": formats.time_of_day,
     "tone": formats.tone,
 }
-_TEMPLATES.globals |= {
+TEMPLATES.globals |= {
     "STAGE_TONES": alerts.STAGE_TONES,
     "STATE_TONES": formats.STATE_TONES,
     "UNGROUPED": UNGROUPED,

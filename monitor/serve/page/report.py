@@ -1,4 +1,4 @@
-"""The page's views as one HTML file that needs no server and runs no script."""
+"""The whole period and then the page's views, as one HTML file that runs no script."""
 
 from functools import partial
 from itertools import chain, zip_longest
@@ -9,9 +9,12 @@ from monitor.errors import InputError
 from monitor.serve.page import details
 from monitor.serve.page.choice import Choice
 from monitor.serve.page.ranking import ranking
-from monitor.serve.page.rendering import STATIC, render
+from monitor.serve.page.rendering import render
 from monitor.serve.page.scene import Row, Scene, among
+from monitor.serve.period import files
+from monitor.serve.period.wording import Summary
 from monitor.trust_monitor import TrustMonitor
+from monitor.views.report import report
 
 SERVICE_ROWS = 5000
 OTHER_ROWS = 500
@@ -19,7 +22,7 @@ DETAILED_SERVICES = 30
 
 
 def write_report(monitor: TrustMonitor, path: Path, title: str) -> None:
-    """Write the ranking, the callers, the alerts, and the services that matter most in detail."""
+    """Write the period, the last ranking, the callers, the alerts, and some services in detail."""
     scene, choice = Scene([monitor]), Choice()
     views = {
         "ranking": ranking(scene, choice, size=SERVICE_ROWS),
@@ -42,10 +45,11 @@ def write_report(monitor: TrustMonitor, path: Path, title: str) -> None:
     parts = {view: fill(f"views/{view}", **context) for view, context in views.items()}
     for number, name in enumerate(names, 1):
         parts[f"service-{number}"] = fill("views/service", **_detail(monitor, scene, name))
+    period: str = files.section(Summary(report([monitor], charts=True)))
     if not scene.totals.accepted:
-        parts["ranking"] = fill("views/empty")
-    css = (STATIC / "page.css").read_text("utf-8")
-    path.write_text(fill("report", title=title, css=css, views=parts), "utf-8")
+        period = parts["ranking"] = fill("views/empty")
+    frame = {"title": title, "css": files.stylesheet(), "policy": files.POLICY}
+    path.write_text(fill("report", period=period, views=parts, **frame), "utf-8")
 
 
 def _worth_detail(scene: Scene, overview: Row, timeline: Row) -> list[str]:

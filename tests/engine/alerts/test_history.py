@@ -40,6 +40,7 @@ def test_only_the_firing_ones_can_be_asked_for():
 
 def test_the_history_is_bounded_and_keeps_what_is_firing(monkeypatch):
     monkeypatch.setattr(history, "KEPT", 3)
+    monkeypatch.setattr(history, "MOST_KEPT", 3)
     scene = Scene(6000, rate=10, services=8).fail(300, service="s0")
     for service in range(1, 8):
         scene.fail(600 * service, 600 * service + 60, service=f"s{service}")

@@ -21,6 +21,9 @@ def test_a_report_has_every_view_in_one_file(open_report):
     page = open_report(incident(0, WORST))
     heading = page.get_by_role("heading", level=1)
     assert page.locator("script, link, [src], form").count() == 0
+    expect(heading).to_have_text("1 incident at 1 of 5 services")
+    page.get_by_role("link", name="Ranking at the end").click()
+    expect(page.locator("#ranking")).to_contain_text("only the end")
     expect(heading).to_have_text("1 service and 1 caller need attention")
     page.get_by_role("link", name="pay-amber").first.click()
     expect(heading).to_have_text("pay-amber")
@@ -34,7 +37,7 @@ def test_a_report_has_every_view_in_one_file(open_report):
 def test_a_large_report_ranks_every_service_and_details_the_best_and_the_worst(open_report):
     page = open_report(crowd(services=400, groups=2))
     assert page.locator("#ranking th[scope=row]").count() == 400
-    trusts = page.locator(".view .tiles > :first-child strong").all_text_contents()
+    trusts = page.locator("[id^=service-] .tiles > :first-child strong").all_text_contents()
     assert len(trusts) == DETAILED_SERVICES
     assert sum(float(trust.rstrip("%")) < 50 for trust in trusts) == DETAILED_SERVICES // 2
     assert page.evaluate(
@@ -51,4 +54,4 @@ def test_hostile_names_stay_text_in_a_report(open_report):
 
 def test_a_report_of_no_good_rows_says_why(open_report):
     page = open_report({"service": ["a"], "response_time": [-1.0]})
-    expect(page.locator("#ranking")).to_contain_text("1 call rejected")
+    expect(page.locator("#period")).to_contain_text("1 call rejected")

@@ -1,6 +1,6 @@
-"""Export a table as CSV in which names stay text."""
+"""A table as CSV in which names stay text."""
 
-from pathlib import Path
+import io
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,8 +10,8 @@ FORMULA = r"(?s)^(\s*[=+\-@].|[\t\r])"
 """How a cell begins that a spreadsheet would run, quoted or not."""
 
 
-def write_csv(table: pa.Table, path: Path) -> None:
-    """Write the flat columns, with an apostrophe before any text that looks like a formula."""
+def as_csv(table: pa.Table) -> bytes:
+    """The flat columns, with an apostrophe before any text that looks like a formula."""
     columns = {
         name: pc.replace_substring_regex(column, FORMULA, r"'\1")
         if column.type == pa.string()
@@ -19,4 +19,6 @@ def write_csv(table: pa.Table, path: Path) -> None:
         for name, column in zip(table.column_names, table.columns, strict=True)
         if not pa.types.is_nested(column.type)
     }
-    pyarrow.csv.write_csv(pa.table(columns), path)
+    file = io.BytesIO()
+    pyarrow.csv.write_csv(pa.table(columns), file)
+    return file.getvalue()

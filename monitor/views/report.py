@@ -1,0 +1,82 @@
+"""How the services of all shards did over a period."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.engine.history import queries
+from monitor.engine.history.queries import Period
+from monitor.errors import NotFoundError
+from monitor.views.shards import Shards, owner_of
+
+CHARTED_SERVICES, CHART_POINTS = 30, 120
+_STEPS = [60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 10_080)]
+
+Row = dict[str, Any]
+
+
+def report(
+    shards: Shards,
+    start: float | None = None,
+    end: float | None = None,
+    group: str | None = None,
+    services: Sequence[str] = (),
+    charts: bool = False,
+) -> Row:
+    """What `GET /v1/report` answers, in plain values. `services` are names or patterns with `*`.
+
+    `charts` adds the history of the services that matter most.
+    """
+    period = _common_period(shards, start, end)
+    totals, incidents, unserved = (
+        pa.concat_tables(query(shard.engine, period, group) for shard in shards)
+        for query in (queries.totals, queries.incidents, queries.unserved)
+    )
+    if group is not None and not any(len(shard.services(group=group)) for shard in shards):
+        raise NotFoundError(f"no call has named a group {group!r}")
+    if services:
+        totals, unserved = _matching(shards, totals, services), unserved[:0]
+    incidents = incidents.filter(pc.is_in(incidents["service"], totals["service"].combine_chunks()))
+    rows = queries.with_incidents(totals, incidents).to_pylist()
+    return {
+        "from": period[0],
+        "to": period[1],
+        "services": rows,
+        "incidents": incidents.sort_by("onset").to_pylist(),
+        "unserved": unserved.to_pylist(),
+        "charts": _charts(shards, rows, period) if charts else [],
+    }
+
+
+def _common_period(shards: Shards, start: float | None, end: float | None) -> Period:
+    """Shards keep their detail for different times, so the coarsest decides."""
+    engines = [shard.engine for shard in shards if shard.engine.state.now] or [shards[0].engine]
+    for _ in range(2):  # an end that one shard takes from its calls, another may have to widen
+        starts, ends = zip(*(queries.period(each, start, end) for each in engines), strict=True)
+        start, end = min(starts), max(ends)
+    return min(starts), max(ends)
+
+
+def _matching(shards: Shards, totals: pa.Table, patterns: Sequence[str]) -> pa.Table:
+    names, wanted = totals["service"].to_pylist(), set(patterns)
+    for pattern in patterns:
+        if "*" in pattern:  # a name may well hold the other characters of a shell's patterns
+            escaped = pattern.replace("[", "[[]").replace("?", "[?]")
+            wanted.update(name for name in names if fnmatchcase(name, escaped))
+        else:
+            owner_of(shards, pattern)
+    return totals.filter(pa.array([name in wanted for name in names], pa.bool_()))
+
+
+def _charts(shards: Shards, rows: list[Row], period: Period) -> list[Row]:
+    """Those that missed their target come first, then those with incidents."""
+    rows = sorted(rows, key=lambda row: (row["met"] is not False, not row["incidents"]))
+    wish = (period[1] - period[0]) / CHART_POINTS
+    step = next((step for step in _STEPS if step >= wish), wish)
+    return [
+        {"service": name, "points": owner_of(shards, name).history(name, *period, step).to_pylist()}
+        for name in (row["service"] for row in rows[:CHARTED_SERVICES])
+    ]
