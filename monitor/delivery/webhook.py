@@ -1,16 +1,16 @@
 """Post notices over HTTP, with retries."""
 
-import asyncio
-import itertools
 import logging
 from collections.abc import Callable
+from math import inf
 from typing import Self
 
 import aiohttp
 
 from monitor.delivery import formats
 from monitor.engine.alerts.outbox import Notice
-from monitor.errors import UnavailableError
+from monitor.errors import TrustmonError, UnavailableError
+from monitor.retries import Backoff, BusyError, retry
 from monitor.settings.webhooks import Webhook
 
 TIMEOUT = aiohttp.ClientTimeout(total=10)
@@ -39,12 +39,13 @@ class Client:
     async def deliver(
         self,
         notice: Notice,
-        attempts: int | None = None,
+        attempts: float = inf,
         on_failure: Callable[[], None] = lambda: None,
     ) -> None:
         """Send a notice until it is taken. Raise when it is refused or the attempts are used up."""
-        body, pause = formats.body(self._receiver, notice, self._page), FIRST_PAUSE
-        for attempt in itertools.count(1):
+        body = formats.body(self._receiver, notice, self._page)
+
+        async def attempt() -> None:
             status, asked = None, ""
             try:
                 async with self._session.post(
@@ -63,9 +64,14 @@ class Client:
                 problem = f"could not be reached ({type(error).__name__})"
             on_failure()
             problem = f"the webhook {self._receiver.effective_name} {problem}"
-            if status in PERMANENT or attempt == attempts:
-                raise UnavailableError(f"{problem}; check its settings and its receiver")
-            log.warning("%s; notice %s will be sent again", problem, notice.id)
-            wanted = float(asked) if asked.isdecimal() else 0
-            await asyncio.sleep(min(max(pause, wanted), LONGEST_PAUSE))
-            pause *= 2
+            if status in PERMANENT:
+                raise TrustmonError(problem)
+            raise BusyError(problem, float(asked) if asked.isdecimal() else 0)
+
+        def warn(error: UnavailableError) -> None:
+            log.warning("%s; notice %s will be sent again", error, notice.id)
+
+        try:
+            await retry(attempt, Backoff(FIRST_PAUSE, LONGEST_PAUSE, inf, attempts, warn))
+        except TrustmonError as error:
+            raise UnavailableError(f"{error}; check its settings and its receiver") from None

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import time
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
@@ -14,6 +13,7 @@ from monitor.errors import TooLargeError, TrustmonError, UnavailableError
 from monitor.inputs.calls import Rejection, fill_ids
 from monitor.inputs.records import ARROW, encode_arrow
 from monitor.inputs.remote import Remote
+from monitor.retries import Backoff, retry
 from replay.replayer.faults import Faults
 
 REQUEST_CALLS = 100_000
@@ -68,19 +68,15 @@ class HttpSink(AbstractAsyncContextManager["HttpSink"]):
         return fill_ids(calls, pc.binary_join_element_wise(self._run, numbers, ""))
 
     async def _post(self, body: bytes) -> None:
-        deadline, pause = time.monotonic() + self._patience, 0.0
-        while True:
-            try:
-                receipt = await asyncio.to_thread(self._server.report, body, ARROW)
-                return self._record(receipt, retried=pause > 0)
-            except UnavailableError as error:
-                pause = min(pause + 1, 5)
-                if time.monotonic() + pause > deadline:
-                    absent, partial = "is `trustmon serve` running?", f"it has {self._sent:,} calls"
-                    raise UnavailableError(
-                        f"{error}; {partial if self._sent else absent}"
-                    ) from None
-                await asyncio.sleep(pause)
+        backoff = Backoff(longest=5, seconds=self._patience, on_retry=lambda _: None)
+        try:
+            receipt = await retry(
+                lambda: asyncio.to_thread(self._server.report, body, ARROW), backoff
+            )
+        except UnavailableError as error:
+            absent, partial = "is `trustmon serve` running?", f"it has {self._sent:,} calls"
+            raise UnavailableError(f"{error}; {partial if self._sent else absent}") from None
+        self._record(receipt, retried=backoff.failures > 0)
 
     def _record(self, receipt: dict[str, Any], retried: bool) -> None:
         if not retried:  # else the repeats are our own

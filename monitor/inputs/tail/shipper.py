@@ -13,6 +13,7 @@ from monitor.inputs.calls import as_reported, fill_ids
 from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.tail.follower import Follower, Lines
 from monitor.inputs.tail.parser import Parser
+from monitor.retries import Backoff, retry_blocking
 
 Send = Callable[[pa.RecordBatch], int]
 """Returns once the calls are durable, with how many of them were refused."""
@@ -50,15 +51,11 @@ class Shipper:
                 self.rejected += refused
 
     def _deliver(self, calls: pa.RecordBatch) -> int:
-        began, pause = time.monotonic(), 0.5
-        while True:
-            try:
-                return self._send(calls)
-            except UnavailableError as error:
-                if time.monotonic() - began >= self._retry_seconds:
-                    raise
-                self._say("outage", f"{error}; trying again")
-            time.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
+        def warn(error: UnavailableError) -> None:
+            self._say("outage", f"{error}; trying again")
+
+        backoff = Backoff(longest=_LONGEST_PAUSE, seconds=self._retry_seconds, on_retry=warn)
+        return retry_blocking(lambda: self._send(calls), backoff)
 
     def _say(self, topic: str, message: str, counts: bool = True) -> None:
         """Log the 1st, 2nd, 4th, 8th... of each topic, so that a bad log cannot flood ours."""
