@@ -49,8 +49,9 @@ CALL = pa.schema(
 )
 """The columns of valid calls.
 
-The first five are always there, and the rest only when the input has them. A text column may be
-dictionary-encoded. Valid calls are also valid input, and validating them again changes nothing.
+The first five are always there, and the rest only when the input has them. Text may be
+dictionary-encoded, in `context` too. Valid calls are also valid input, and validating them again
+changes nothing.
 """
 
 TIMING = pa.schema([pa.field("arrival", pa.float64()), pa.field("ahead", pa.float64())])
@@ -114,7 +115,7 @@ def fill_ids(calls: pa.RecordBatch, ids: pa.Array) -> pa.RecordBatch:
     return calls.append_column("id", ids)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
 class Rejection:
     """Why one row of input was refused."""
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from monitor.errors import InputError
 from monitor.inputs.calls import MAX_OBJECTS, MAX_ROWS, Batch, Rejection, concat_calls
-from monitor.inputs.ipc import MAGIC, decode_arrow, encode_arrow
+from monitor.inputs.expansion import JOINED_BYTES, expanded_bytes
+from monitor.inputs.ipc import MAGIC, count_rows, decode_arrow, encode_arrow
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.otlp.messages import JSON_KEY, from_json, from_protobuf
 from monitor.inputs.otlp.spans import span_rows
@@ -39,11 +40,13 @@ __all__ = [
     "CONTENT_TYPES",
     "JSON",
     "JSON_LINES",
+    "LISTED_REJECTIONS",
     "Decoded",
     "decode_body",
     "decode_records",
     "encode_arrow",
     "encode_json_lines",
+    "estimate_rows",
 ]
 
 JSON = "application/json"
@@ -51,11 +54,23 @@ JSON_LINES = "application/x-ndjson"
 ARROW = "application/vnd.apache.arrow.stream"
 CONTENT_TYPES = (JSON, JSON_LINES, ARROW)
 
+LISTED_REJECTIONS = 100
+"""How many of its rejections the answer to a body, or a record's dead letter, lists."""
+
+_JOINED_ROWS = 100_000
+_BYTES_A_ROW = 16
+_COUNTED_BYTES = 2 << 20  # counting takes a moment only up to here
+
+Value = bytes | Malformed | None
+"""What a record holds, or why that could not be had."""
+
 
 @dataclass(frozen=True, slots=True)
 class Decoded:
     """The calls of many records, in their order, and where each came from."""
 
+    records: int
+    """How many records were read."""
     batch: Batch
     """A rejection's `row` counts within its own record."""
     record: np.ndarray
@@ -75,28 +90,41 @@ def decode_body(body: bytes, content_type: str, settings: InputsSettings, arriva
         lines = _lines(body)
         batch = validate_rows(decode_json_lines(lines), settings, arrival)
         numbers = line_numbers(lines) if batch.rejections else []
-        return with_places(batch, lambda row: f"line {numbers[row]}")
+        return with_places(batch, lambda row: f"line {numbers[row]}", LISTED_REJECTIONS)
     value = decode_json(body)
     if isinstance(value, Malformed):
         raise InputError(f"{value.message} (JSON lines need the content type {JSON_LINES})")
     return validate_rows(listed_calls(value), settings, arrival)
 
 
+def estimate_rows(body: bytes, content_type: str) -> int:
+    """About how many rows' work a body is, known before that work is done."""
+    by_size = len(body) // _BYTES_A_ROW
+    if len(body) > _COUNTED_BYTES:
+        return by_size
+    return max(by_size, count_rows(body) if content_type == ARROW else body.count(b"\n"))
+
+
 def decode_records(
-    values: Sequence[bytes | None], settings: InputsSettings, arrivals: float | np.ndarray
+    values: Sequence[Value], settings: InputsSettings, arrivals: float | np.ndarray
 ) -> Decoded:
     """Read records of JSON, JSON lines, Arrow or OTLP, in any mixture, with their arrival times.
 
     What a record gives never depends on its neighbours. A record that is unreadable as a whole
-    is one rejection, and an empty one gives nothing.
+    is one rejection, and an empty one gives nothing. It reads the first record, and as many more
+    as take little memory together: call it again for the rest.
     """
     arrivals = np.broadcast_to(np.asarray(arrivals, np.float64), len(values))
     if (singles := _single_calls(values)) is not None:
         return _locate([validate(singles, settings, arrivals)], np.ones(len(values), np.int64))
-    batches, counts = [], []
+    batches, counts, size, total = list[Batch](), list[int](), 0, 0
     for batch, rows in _decode_runs(values, settings, arrivals):
-        batches.append(batch)
-        counts += rows
+        size, total = size + expanded_bytes(batch.calls), total + sum(rows)
+        if not batches or size <= JOINED_BYTES:
+            batches.append(batch)
+            counts += rows
+        if size > JOINED_BYTES or total >= _JOINED_ROWS:
+            break
     return _locate(batches, np.array(counts, np.int64))
 
 
@@ -128,7 +156,7 @@ def _single_calls(values: Sequence[Any]) -> list[dict[str, Any]] | None:
 
 
 def _decode_runs(
-    values: Sequence[bytes | None], settings: InputsSettings, arrivals: np.ndarray
+    values: Sequence[Any], settings: InputsSettings, arrivals: np.ndarray
 ) -> Iterator[tuple[Batch, list[int]]]:
     """Give each Arrow record and each run of others as a batch, with its records' row counts."""
     mapper = Mapper(settings.rules)
@@ -141,24 +169,33 @@ def _decode_runs(
                     batch = validate_rows([Malformed(str(error))], settings, 0.0)
                 yield batch, [len(batch.calls) + len(batch.rejections)]
         else:
-            indices = list(run)
-            parsed = [_record_rows(values[index] or b"", mapper) for index in indices]
+            indices, parsed, rows = [], [], []
+            for index in run:
+                indices.append(index)
+                parsed.append(_record_rows(values[index] or b"", mapper))
+                rows += parsed[-1]
+                if len(rows) >= _JOINED_ROWS:
+                    break
             counts = list(map(len, parsed))
-            rows = [row for record in parsed for row in record]
             batch = validate_rows(rows, settings, np.repeat(arrivals[indices], counts))
             if batch.skipped:
                 counts = [sum(type(row) is not Skipped for row in record) for record in parsed]
             yield batch, counts
+            if len(rows) >= _JOINED_ROWS:
+                return
 
 
-def _record_rows(value: bytes, mapper: Mapper) -> list[Any]:
+def _record_rows(value: bytes | Malformed, mapper: Mapper) -> list[Any]:
+    if isinstance(value, Malformed):
+        return [value]
     # OTLP's first byte is also a line feed, so only a successful parse tells it from JSON.
+    request = None
     if value.startswith(b"\n"):
         with suppress(InputError):
             request = from_protobuf(value)
-            if any(resource.scope_spans for resource in request.resource_spans or ()):
-                return span_rows(request, mapper)
     try:
+        if request and any(resource.scope_spans for resource in request.resource_spans or ()):
+            return span_rows(request, mapper)
         check_objects(value, JSON_OPENERS)
         try:
             parsed = decode_strictly(value)
@@ -197,6 +234,7 @@ def _locate(batches: list[Batch], counts: np.ndarray) -> Decoded:
     warnings = tuple(dict.fromkeys(warning for batch in batches for warning in batch.warnings))
     skipped = sum((batch.skipped for batch in batches), Counter[str]())
     return Decoded(
+        len(counts),
         Batch(concat_calls([batch.calls for batch in batches]), rejections, warnings, skipped),
         np.delete(record, positions),
         np.delete(row, positions),

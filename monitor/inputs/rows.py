@@ -48,7 +48,8 @@ def validate_rows(
         kept = [type(row) is not Skipped for row in rows]
         arrival = arrival[kept] if isinstance(arrival, np.ndarray) else arrival
         rows = list(compress(rows, kept))
-    objects = [row if type(row) is dict else {} for row in rows]
+    empty: dict[str, Any] = {}
+    objects = [row if type(row) is dict else empty for row in rows]
     batch = explain_malformed(validate(objects, settings, arrival, user), rows)
     return replace(batch, skipped=skipped)
 
@@ -66,10 +67,10 @@ def explain_malformed(batch: Batch, rows: list[Any]) -> Batch:
     return replace(batch, rejections=[explain(rejection) for rejection in batch.rejections])
 
 
-def with_places(batch: Batch, place: Callable[[int], str]) -> Batch:
-    """Tell each rejection where a person finds its row."""
-    placed = [Rejection(r.row, r.reason, r.message, place(r.row)) for r in batch.rejections]
-    return replace(batch, rejections=placed)
+def with_places(batch: Batch, place: Callable[[int], str], first: int | None = None) -> Batch:
+    """Tell each rejection, or only the first few, where a person finds its row."""
+    placed = [Rejection(r.row, r.reason, r.message, place(r.row)) for r in batch.rejections[:first]]
+    return replace(batch, rejections=placed + batch.rejections[len(placed) :])
 
 
 def bounded(rows: list[Any]) -> list[Any]:
@@ -107,7 +108,14 @@ def decode_json_lines(lines: list[bytes]) -> list[Any]:
     try:
         return list(map(decode_strictly, lines))
     except JSON_ERRORS:
-        return [decode_json(line) for line in lines if line.strip()]
+        # Failing costs several times what parsing does, and repeated lines cost a sender nothing.
+        failures: dict[bytes, Malformed] = {}
+        rows = []
+        for line in filter(bytes.strip, lines):
+            if (row := failures.get(line)) is None and type(row := decode_json(line)) is Malformed:
+                failures[line] = row
+            rows.append(row)
+        return rows
 
 
 def line_numbers(lines: list[bytes], first: int = 1) -> list[int]:

@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Callable
 from functools import lru_cache
 from math import nan
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ LAST_TIME = 1e10
 MAX_WEIGHT = 1e6
 _MAX_SIZE = 1e15
 _NO_STATUS = 600
+_QUOTED = 10_000  # rows of a batch with one fault; quoting a value costs more than learning a call
 _LONGEST_STAND_IN = (MAX_NAME_BYTES - len(NO_UPSTREAM)) // 4  # a character takes up to 4 bytes
 
 
@@ -91,8 +93,8 @@ def validate(
     valid = pa.RecordBatch.from_arrays(list(calls.values()), list(calls))
     doubtful = "response_time" in rows.columns and looks_like_milliseconds(seconds, calls["ok"])
     return Batch(
-        valid.filter(rows.kept()) if rows.rejections else valid,
-        [rows.rejections[row] for row in sorted(rows.rejections)],
+        valid.filter(rows.kept) if rows.rejections else valid,
+        sorted(rows.rejections, key=attrgetter("row")),
         (IN_MILLISECONDS,) * doubtful + tuple(rows.warnings),
     )
 
@@ -103,28 +105,29 @@ class _Rows:
     def __init__(self, columns: dict[str, Column], count: int) -> None:
         self.columns = columns
         self.count = count
-        self.rejections: dict[int, Rejection] = {}
+        self.rejections: list[Rejection] = []
+        self.kept = np.ones(count, bool)
         self.warnings: dict[str, None] = {}
         self.failed = np.zeros(count, bool)
         """Marks the calls that failed or were given up, since to reject one would raise trust."""
 
     def reject(self, wrong: np.ndarray, reason: str, message: str, shown: str = "") -> None:
         """Refuse the marked rows. The message ends with their value in the column `shown`."""
-        for row in np.flatnonzero(wrong).tolist():
-            if row not in self.rejections:
-                value = f", not {_quote(value_at(self.columns[shown], row))}" if shown else ""
-                self.rejections[row] = Rejection(row, reason, message + value)
+        if not wrong.any():
+            return
+        rows = np.flatnonzero(wrong & self.kept).tolist()
+        self.kept &= ~wrong
+        quoted = rows[:_QUOTED] if shown else []
+        for row in quoted:
+            value = _quote(value_at(self.columns[shown], row))
+            self.rejections.append(Rejection(row, reason, f"{message}, not {value}"))
+        self.rejections += [Rejection(row, reason, message) for row in rows[len(quoted) :]]
 
     def doubt(self, wrong: np.ndarray, field: str, message: str, shown: str = "") -> None:
         """Refuse the rows with a wrong detail, but for failed calls, which do without it."""
         if (wrong & self.failed).any():
             self.warnings[f"failed calls are kept without their {field} if it is unusable"] = None
         self.reject(wrong & ~self.failed, f"bad_{field}", message, shown or field)
-
-    def kept(self) -> np.ndarray:
-        kept = np.ones(self.count, bool)
-        kept[list(self.rejections)] = False
-        return kept
 
     def names(self, field: str) -> pa.Array:
         """Read a column of names, in which an empty one is missing."""

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.inputs.calls import conform
+from monitor.inputs.calls import CALL, conform
 from replay.simulation.episodes import Episode
 
 PRAISED_SECONDS = 0.01
@@ -75,9 +75,8 @@ def _alter(
 def has_context(calls: pa.RecordBatch, key: str, value: str) -> np.ndarray:
     if "context" not in calls.schema.names:
         return np.zeros(len(calls), bool)
-    return np.asarray(
-        pc.equal(pc.map_lookup(calls["context"], key, "first"), value).fill_null(False)
-    )
+    contexts = calls["context"].cast(CALL.field("context").type)
+    return np.asarray(pc.equal(pc.map_lookup(contexts, key, "first"), value).fill_null(False))
 
 
 def _matches(calls: pa.RecordBatch, episode: Episode) -> np.ndarray:

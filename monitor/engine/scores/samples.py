@@ -20,6 +20,7 @@ from monitor.engine.core.table import Table
 from monitor.engine.evidence.sampling import heaviest_after
 from monitor.engine.model import Model
 from monitor.inputs.calls import CALL
+from monitor.inputs.context import leading_entries
 
 CAPACITY = 2**17
 DEPTH = 2048
@@ -138,18 +139,13 @@ class Samples(Model):
 
 def _pack(contexts: pa.MapArray) -> np.ndarray:
     """Join each map's keys and values into one text. `contexts` must not be a slice."""
-    offsets = contexts.offsets.to_numpy()
+    contexts = leading_entries(contexts, CONTEXT_BYTES)
     keys, values = (
         pc.replace_substring(texts, _SEPARATOR, "\N{REPLACEMENT CHARACTER}")
         for texts in (contexts.keys, contexts.items)
     )
     entries = pc.binary_join_element_wise(keys, values, _SEPARATOR)
-    written = np.append(0, pc.binary_length(entries).to_numpy().cumsum())
-    fits = written[1:] - written[offsets[:-1]].repeat(np.diff(offsets)) <= CONTEXT_BYTES
-    offsets = np.append(0, fits.cumsum())[offsets]
-    lists = pa.ListArray.from_arrays(
-        offsets, entries.filter(fits), mask=pa.array(np.diff(offsets) == 0)
-    )
+    lists = pa.ListArray.from_arrays(contexts.offsets, entries, mask=contexts.is_null())
     return pc.binary_join(lists, _SEPARATOR).to_numpy(zero_copy_only=False)
 
 

@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from monitor.inputs import retry_after
+from monitor.inputs.calls import MAX_NAME_BYTES
+from monitor.inputs.expansion import check_expansion
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.otlp import attributes, endings, models, naming
 from monitor.inputs.otlp.attributes import Fields
@@ -23,11 +25,16 @@ def span_rows(request: Request, mapper: Mapper) -> list[Any]:
     wanted = attributes.KNOWN.union(mapper.fields)
     of_resource = wanted.union(naming.OF_RESOURCE)
     rows: list[Any] = []
+    copied = 0
     for origin in request.resource_spans or ():
         resource = attributes.read(origin.resource, of_resource)
         user = naming.user(resource)
+        if isinstance(user, str):  # still too long, if it was, but cheap to copy to every call
+            user = user[: MAX_NAME_BYTES + 1]
         shared = {name: resource[name] for name in mapper.fields if name in resource}
+        size = sum(len(str(value)) for value in (user, *shared.values()))
         for scope in origin.scope_spans or ():
+            check_expansion(copied := copied + size * len(scope.spans or ()))
             library = (scope.scope and scope.scope.name) or ""
             is_openinference = library.startswith(models.OPENINFERENCE)
             for span in scope.spans or ():
