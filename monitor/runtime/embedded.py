@@ -27,6 +27,9 @@ GATHER_SECONDS = 0.25
 IDLE_SECONDS = 1.0
 """How often an idle backend looks after the outbox, or tries a failed disk again."""
 
+SMALL_SHARE, RESERVED_SHARE = 0.001, 0.1
+"""Requests under the first share of the calls that may wait have the second as extra room."""
+
 
 _Work = Batch | Callable[[TrustMonitor], object]
 """Calls to learn, or an operator's change."""
@@ -78,8 +81,7 @@ class EmbeddedBackend:
     async def submit(self, batch: Batch) -> Receipt:
         if batch.calls.num_rows:
             self._last_call = time.time()
-        size = batch.calls.num_rows + len(batch.rejections)
-        return await self._durably(batch, size)
+        return await self._durably(batch, max(batch.calls.num_rows, 1))
 
     async def retire(self, service: str) -> None:
         await self._durably(lambda monitor: monitor.retire(service), 1)
@@ -108,7 +110,9 @@ class EmbeddedBackend:
     async def _durably(self, work: _Work, size: int) -> Any:
         if self._problem or self._is_stopping:
             raise UnavailableError(self._problem or "the server is stopping")
-        if self._waiting and self._waiting + size > self._max_waiting:
+        is_small = size <= SMALL_SHARE * self._max_waiting
+        most = self._max_waiting * (1 + RESERVED_SHARE * is_small)
+        if self._waiting and self._waiting + size > most:
             raise OverloadedError(f"{self._waiting:,} calls are waiting: send these again shortly")
         job = _Job(work, size, asyncio.get_running_loop().create_future())
         self._jobs.append(job)

@@ -13,8 +13,6 @@ from monitor.serve.intake import Intake
 from monitor.serve.responses import json_response
 from monitor.views.shards import owner_of
 
-LISTED_REJECTIONS = 100
-
 
 class Retirement(msgspec.Struct, forbid_unknown_fields=True):
     service: str
@@ -33,7 +31,7 @@ def report_routes(backend: Backend, intake: Intake) -> web.RouteTableDef:
                 "accepted": receipt.accepted,
                 "duplicates": receipt.duplicates,
                 "rejected": receipt.rejected,
-                "rejections": receipt.rejections[:LISTED_REJECTIONS],
+                "rejections": receipt.rejections[: records.LISTED_REJECTIONS],
                 "warnings": warnings,
             }
         )

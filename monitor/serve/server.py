@@ -5,13 +5,11 @@ import logging
 import sys
 
 import uvloop
-from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
-from monitor.errors import SettingsError
 from monitor.runtime.backend import Backend
 from monitor.runtime.daemon import on_stop_signal, seek_cycles_rarely, start_logging
 from monitor.serve.app import build_app
+from monitor.serve.connections import running
 from monitor.settings import Settings
 from monitor.trust_monitor import TrustMonitor
 
@@ -22,7 +20,6 @@ def run(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then answer the requests under way and return."""
     start_logging()
     seek_cycles_rarely()
-    logging.getLogger("aiohttp.server").addFilter(_hide_malformed_requests)
     # The engine gives up the GIL at every kernel. While a scrape is rendered, it would wait the
     # default 5 ms each time to get it back.
     sys.setswitchinterval(0.0002)
@@ -30,29 +27,12 @@ def run(settings: Settings) -> None:
 
 
 async def _serve(settings: Settings) -> None:
-    runner = web.AppRunner(build_app(_backend(settings), settings), access_log=None)
-    await runner.setup()
-    try:
+    async with running(build_app(_backend(settings), settings)) as connections:
         await asyncio.to_thread(_load_kernels, settings)
         stopped = asyncio.Event()
         on_stop_signal(stopped.set)
-        await _listen(runner, settings)
+        log.info("Listening on %s", await connections.listen(*settings.serve.address))
         await stopped.wait()
-    finally:
-        await runner.cleanup()
-
-
-async def _listen(runner: web.AppRunner, settings: Settings) -> None:
-    site = web.TCPSite(runner, *settings.serve.address, backlog=1024)
-    try:
-        await site.start()
-    except OSError as error:
-        cause = str(error.strerror).rpartition(": ")[2]  # asyncio puts the address before it
-        raise SettingsError(
-            f"cannot listen on {settings.serve.listen} ({cause}): "
-            "choose another address with --listen"
-        ) from None
-    log.info("Listening on %s", site.name)
 
 
 def _backend(settings: Settings) -> Backend:
@@ -73,11 +53,3 @@ def _load_kernels(settings: Settings) -> None:
     monitor = TrustMonitor(settings)
     monitor.observe({"service": ["any"], "response_time": [0.1]})
     monitor.services(user="any")
-
-
-def _hide_malformed_requests(record: logging.LogRecord) -> bool:
-    """Log them in one line, since aiohttp's traceback quotes the header, which may be a token."""
-    if record.exc_info and isinstance(error := record.exc_info[1], HttpProcessingError):
-        log.warning("Refused a request that is not valid HTTP (%s)", type(error).__name__)
-        return False
-    return True

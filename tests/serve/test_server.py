@@ -5,11 +5,12 @@ import random
 import re
 import resource
 import signal
+import socket
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 import requests
@@ -125,3 +126,30 @@ def test_a_clusters_option_never_falls_back_on_the_local_folder(trustmon, tmp_pa
     refused = trustmon(*command, "--namespace", "prod", cwd=tmp_path, timeout=120)
     assert refused.returncode == 2
     assert "--redis" in refused.stderr
+
+
+def test_silent_connections_and_a_stalled_upload_hold_up_neither_service_nor_a_stop(tmp_path):
+    def limit_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+
+    server = Serve(tmp_path).start(preexec_fn=limit_descriptors)
+    with ExitStack() as stack:
+        stack.callback(server.kill)
+
+        def connect():
+            return stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 60))
+
+        for _ in range(250):
+            connect()
+        assert report(server, [{"service": "a"}]).ok
+        assert "closing those silent for longest" in server.log.read_text()
+
+        upload = connect()
+        upload.sendall(
+            b"POST /v1/invocations HTTP/1.1\r\nHost: localhost\r\n"
+            b"Content-Type: application/json\r\nContent-Length: 100\r\n\r\n{"
+        )
+        assert counts(server) == {"a": 1}
+        assert server.stop() == 0
+        assert b"the server is stopping" in upload.makefile("rb").read()
+    assert "Traceback" not in server.log.read_text()
