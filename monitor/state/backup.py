@@ -24,7 +24,7 @@ def export_state(stores: Sequence[Store], path: Path, settings: Settings) -> Non
         raise StateError("there is no state to export: check --state, or --redis and --namespace")
     try:
         with (
-            replacing(path) as file,
+            replacing(path, mode=0o600) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         ):
             for shard, snapshot in enumerate(snapshots):

@@ -3,11 +3,12 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
 from monitor.errors import StateError, UnavailableError
+from monitor.state.mark import Mark
 from monitor.state.store import Entry, FencedError
 
 _LAYOUT = 1
@@ -35,6 +36,7 @@ class SqliteStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._path = folder / "state.db"
+        self._mark = Mark(folder / "state.db-mark")
         self._lock: sqlite3.Connection | None = None
         self._database: sqlite3.Connection | None = None
 
@@ -43,6 +45,11 @@ class SqliteStore:
             if self._lock is None:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._lock = self._take_lock()
+            if self._database is None:
+                self._refuse_loss()
+                _make_private(self._path)
+                for ending in ("-wal", "-shm"):  # SQLite gives new ones the database's mode
+                    _restrict(Path(f"{self._path}{ending}"))
             database = self._connect()
             has_tables = self._has_tables(database)
             database.executescript(_PRAGMAS if has_tables else _PRAGMAS + _TABLES)
@@ -50,6 +57,8 @@ class SqliteStore:
     def read(self, after: str | None = None) -> list[Entry]:
         found: dict[str, BytesIO] = defaultdict(BytesIO)  # a join would hold each entry twice
         with self._translated_errors():
+            if self._database is None:
+                self._refuse_loss()
             if self._path.exists() and self._has_tables(database := self._connect()):
                 for entry, chunk in database.execute(
                     "SELECT entry, data FROM chunks WHERE number >= "
@@ -74,17 +83,34 @@ class SqliteStore:
 
     def _write(self, entry: Entry, after: str | None, keep_log: bool) -> None:
         with self._translated_errors(), self._connect() as database:
-            last = database.execute("SELECT entry FROM chunks ORDER BY number DESC").fetchone()
-            if self._lock is None or (last and last[0]) != after:
+            number, last = _last_chunk(database)
+            if self._lock is None or last != after:
                 raise FencedError(f"the state in {self._folder} has another writer")
             if not keep_log:
                 database.execute("DELETE FROM chunks")
-            database.executemany(
-                "INSERT INTO chunks (entry, data) VALUES (?, ?)",
-                ((entry.id, chunk) for chunk in entry.chunks()),
+            chunks = [(n, entry.id, data) for n, data in enumerate(entry.chunks(), number + 1)]
+            database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", chunks)
+        self._mark.write(number + len(chunks))
+
+    def _refuse_loss(self) -> None:
+        """SQLite takes a damaged WAL for one that a crash cut short, and an empty file for new."""
+        written, held = self._mark.read(), 0  # the mark first, since a writer may be running
+        if _size(self._path):
+            # Read-only, or closing it would fold the WAL's first part in and delete the rest.
+            address = f"{self._path.absolute().as_uri()}?mode=ro"
+            with closing(sqlite3.connect(address, uri=True)) as database:
+                held = _last_chunk(database)[0] if self._has_tables(database) else 0
+        elif _size(Path(f"{self._path}-wal")):
+            raise sqlite3.DatabaseError("it is empty or missing, though it has a WAL")
+        if held < written:
+            raise StateError(
+                f"the state in {self._folder} is damaged: it lacks calls that were acknowledged. "
+                "Move the folder away and restore a backup with `trustmon state import`, or delete "
+                f"{self._mark.path} to go on with what is left"
             )
 
     def _take_lock(self) -> sqlite3.Connection:
+        _make_private(self._folder / "lock")
         # A transaction left open is a portable file lock that ends with the process.
         lock = sqlite3.connect(self._folder / "lock", timeout=0, check_same_thread=False)
         try:
@@ -121,6 +147,28 @@ class SqliteStore:
             ) from error
         except sqlite3.DatabaseError as error:
             raise StateError(
-                f"{self._path} is damaged ({error}): move it away, "
+                f"{self._path} is damaged ({error}): move its folder away, "
                 "and restore a backup with `trustmon state import`"
             ) from error
+
+
+def _last_chunk(database: sqlite3.Connection) -> tuple[int, str | None]:
+    """Its number, which rises through snapshots too, and its entry."""
+    found = database.execute("SELECT number, entry FROM chunks ORDER BY number DESC LIMIT 1")
+    return found.fetchone() or (0, None)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _make_private(path: Path) -> None:
+    # One that exists is not opened: closing it would end this process's locks on it.
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+    _restrict(path)
+
+
+def _restrict(path: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # only its owner decides
+        path.chmod(0o600)

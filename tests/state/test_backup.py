@@ -101,3 +101,7 @@ def test_a_damaged_backup_is_refused(backup, damage):
     backup.write_bytes(damage(backup.read_bytes()))
     with pytest.raises(StateError, match="backup"):
         read_backup(backup, SETTINGS)
+
+
+def test_a_backup_is_its_owner_s_alone(backup):
+    assert backup.stat().st_mode & 0o777 == 0o600
