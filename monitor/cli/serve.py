@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import Config, Kafka, Namespace, Redis, State, Topic
+from monitor.cli.systems import require_unix
 
 app = typer.Typer()
 
@@ -37,6 +38,7 @@ def serve(
     Alone, it learns in this process and keeps its state in a folder.
     With --kafka and --redis it is the front of a cluster of `trustmon worker`.
     """
+    require_unix("serve")
     from monitor.settings import load_settings
 
     settings = load_settings(

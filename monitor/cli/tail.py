@@ -13,6 +13,7 @@ import typer
 
 from monitor.cli.options import Config, Kafka, Topic
 from monitor.cli.reading import Columns, Format, TimeFormat, User, file_options
+from monitor.cli.systems import require_unix
 from monitor.errors import SettingsError, TooLargeError
 from monitor.formats import skipped_lines
 from monitor.inputs.file_options import WHOLE_FORMATS
@@ -59,6 +60,7 @@ def tail(
 
     It follows rotation, waits out a server that is away, and resumes where it stopped.
     """
+    require_unix("tail")
     from monitor.inputs.files.fields import FieldReader
     from monitor.inputs.tail.follower import Follower, follow_pipe
     from monitor.inputs.tail.position import default_path

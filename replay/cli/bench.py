@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import Json, Seed
+from monitor.cli.systems import require_unix
 from monitor.errors import TrustmonError
 
 app = typer.Typer()
@@ -34,6 +35,7 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Measure speed and memory beside peers."""
+    require_unix("bench")
     import json
     import os
     import platform

@@ -7,6 +7,7 @@ import typer
 
 from monitor.cli import reading
 from monitor.cli.options import Config, Seed
+from monitor.cli.systems import require_unix
 from replay.cli import options
 
 app = typer.Typer()
@@ -47,6 +48,7 @@ def demo(
     config: Config = None,
 ) -> None:
     """Watch trust change live, in the terminal and on the page of a throwaway server."""
+    require_unix("demo")
     typer.echo("Starting. The first run compiles the models, which can take a minute.", err=True)
 
     import asyncio
