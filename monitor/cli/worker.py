@@ -5,11 +5,19 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import Config, Kafka, Namespace, Redis, Topic
+from monitor.cli.systems import require_unix
 
 app = typer.Typer()
 
 Shards = Annotated[
     int | None, typer.Option(help="How many engines share the groups, in a new namespace.")
+]
+Listen = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        help="Where to serve this worker's own /metrics. Beyond loopback it needs a read token.",
+    ),
 ]
 
 
@@ -20,30 +28,35 @@ def worker(
     topic: Topic = None,
     namespace: Namespace = None,
     shards: Shards = None,
+    listen: Listen = None,
     config: Config = None,
 ) -> None:
     """Learn from the calls in a Kafka topic, with state in Redis. Start more to scale.
 
     Read the scores with `trustmon serve`, given the same Kafka, Redis, topic and namespace.
     """
+    require_unix("worker")
     import asyncio
-    from contextlib import suppress
+    from contextlib import nullcontext, suppress
 
     import uvloop
 
     from monitor.cluster.worker import Worker
     from monitor.runtime.daemon import on_stop_signal, seek_cycles_rarely, start_logging
+    from monitor.serve.worker_metrics import exporting
     from monitor.settings import load_settings
 
     cluster = {"kafka": kafka, "redis": redis, "topic": topic, "namespace": namespace}
-    worker = Worker(load_settings(config, cluster=cluster | {"shards": shards}))
+    settings = load_settings(config, cluster=cluster | {"shards": shards}, serve={"listen": listen})
+    worker = Worker(settings)
     start_logging()
     seek_cycles_rarely()
 
     async def run() -> None:
-        task = asyncio.create_task(worker.run())
-        on_stop_signal(task.cancel)
-        with suppress(asyncio.CancelledError):
-            await task
+        async with exporting(settings.serve) if listen else nullcontext():
+            task = asyncio.create_task(worker.run())
+            on_stop_signal(task.cancel)
+            with suppress(asyncio.CancelledError):
+                await task
 
     uvloop.run(run())

@@ -6,7 +6,7 @@ import time
 from monitor.errors import SettingsError
 from monitor.settings import Settings
 from monitor.state.commits import engine_settings
-from monitor.state.redis import Namespace, redis_errors
+from monitor.state.redis import Namespace
 
 _RENEW = """
 local held = redis.call('GET', KEYS[1])
@@ -43,7 +43,7 @@ class Agreement:
     def _differences(self) -> list[str]:
         key = self._namespace.key("settings")
         ours = json.dumps(self._ours, sort_keys=True)
-        with redis_errors():
+        with self._namespace.errors():
             held = self._namespace.client.eval(_RENEW, 1, key, ours, int(self._lease * 1000))
         theirs = json.loads(held or ours)
         return sorted(n for n in theirs | self._ours if theirs.get(n) != self._ours.get(n))

@@ -9,9 +9,9 @@ from monitor.cluster.kafka.broker import Topic
 from monitor.cluster.kafka.sender import Record, Sender
 from monitor.inputs.calls import Rejection
 from monitor.inputs.otlp.messages import JSON_KEY
+from monitor.inputs.records import LISTED_REJECTIONS
 
 AT_ONCE = 100
-LISTED = 100
 KEPT_BYTES = 4_000_000
 
 
@@ -28,10 +28,11 @@ def _letter(topic: str, record: Any, rejections: list[Rejection]) -> Record:
     """The record's value, keyed by where it was, with the causes as a header of JSON."""
     causes = [
         {"reason": rejection.reason, "message": rejection.message, "row": rejection.row}
-        for rejection in rejections[:LISTED]
+        for rejection in rejections[:LISTED_REJECTIONS]
     ]
     headers = [("rejected", b"%d" % len(rejections)), ("rejections", msgspec.json.encode(causes))]
     key = f"{record.topic}/{record.partition}/{record.offset}".encode()
+    value = record.value
     # Spans hold whole URLs, whose credentials and query strings trustmon never stores.
-    may_be_spans = record.value.startswith(b"\n") or JSON_KEY.encode() in record.value
-    return Record(topic, 0, None if may_be_spans else record.value[:KEPT_BYTES], key, headers)
+    is_kept = isinstance(value, bytes) and value[:1] != b"\n" and JSON_KEY.encode() not in value
+    return Record(topic, 0, value[:KEPT_BYTES] if is_kept else None, key, headers)

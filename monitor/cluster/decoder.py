@@ -13,17 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
+from monitor.cluster import metrics
 from monitor.cluster.dead_letters import send_dead_letters
 from monitor.cluster.envelopes import Envelope, Place
 from monitor.cluster.kafka.lanes import Cursor, Fetch
 from monitor.cluster.kafka.sender import Record, Sender
 from monitor.cluster.notes import Note, note_of
-from monitor.cluster.retries import PAUSE, retry
 from monitor.cluster.routes import Routes
 from monitor.cluster.topics import Topics
 from monitor.errors import UnavailableError
 from monitor.inputs.calls import Rejection, stamp_arrival
 from monitor.inputs.records import Decoded, decode_records
+from monitor.inputs.rows import Malformed
+from monitor.retries import PAUSE, retry
 from monitor.settings.inputs import InputsSettings
 
 KEPT_ENDS = 60
@@ -51,6 +53,7 @@ class Decoding:
         for reason, count in skipped.items():
             before = self.skipped[reason]
             self.skipped[reason] += count
+            metrics.ROWS_SKIPPED.labels(reason).inc(count)
             if (before + count).bit_length() > before.bit_length():
                 log.warning("Rows skipped so far: %d, %s", before + count, reason)
 
@@ -72,7 +75,7 @@ class Decoder:
 
     def __init__(self, cursor: Cursor, shared: Decoding) -> None:
         self._cursor, self._shared = cursor, shared
-        self._source = shared.topics.calls.source(cursor.partition)
+        self._source = cursor.topic.source(cursor.partition)
         self._origin: int | None = None
         self._done = 0
 
@@ -100,18 +103,32 @@ class Decoder:
     async def _forward(self, fetch: Fetch) -> None:
         records, start, first = fetch.records, fetch.start, 0
         notes = [note_of(record) if record.headers else None for record in records]
+        values, stamps = [record.value for record in records], _timestamps(records)
         # An operator's change ends a stretch, to keep its place among the calls.
-        for last in [n + 1 for n, note in enumerate(notes) if note and note.is_change]:
-            end = records[last - 1].offset + 1
-            await self._send(records[first:last], notes[first:last], start, end)
-            start, first = end, last
-        await self._send(records[first:], notes[first:], start, fetch.end)
+        stops = deque(n + 1 for n, note in enumerate(notes[:-1]) if note and note.is_change)
+        while True:
+            part = slice(first, stops[0] if stops else None)
+            decoded = _decode(values[part], self._shared.settings, stamps[part])
+            part = slice(first, first := first + decoded.records)
+            end = records[first - 1].offset + 1 if first < len(records) else fetch.end
+            await self._send(records[part], notes[part], stamps[part], decoded, start, end)
+            if first == len(records):
+                return
+            if stops and stops[0] == first:
+                stops.popleft()
+            start = self._done = end
+            del decoded  # or two would be in memory
 
     async def _send(
-        self, records: list[Any], notes: list[Note | None], start: int, end: int
+        self,
+        records: list[Any],
+        notes: list[Note | None],
+        stamps: np.ndarray,
+        decoded: Decoded,
+        start: int,
+        end: int,
     ) -> None:
-        shared, stamps = self._shared, _timestamps(records)
-        decoded = decode_records([record.value for record in records], shared.settings, stamps)
+        shared = self._shared
         # A producer whose clock is behind stamps its records as wrongly as its calls.
         arrivals = np.maximum(stamps, shared.earliest_arrival(self._source, start))
         calls = stamp_arrival(decoded.batch.calls, arrivals[decoded.record])
@@ -120,6 +137,8 @@ class Decoder:
             _warn_once(warning)
         shared.count_skipped(decoded.batch.skipped)
         await send_dead_letters(shared.sender, shared.topics.dead_letters, records, refused)
+        metrics.CALLS.inc(len(calls))
+        metrics.DEAD_LETTERS.inc(len(refused))
 
         note = (notes[-1] if notes else None) or Note()
         blank = Envelope(
@@ -153,6 +172,19 @@ class Decoder:
         shards = await self._shared.routes.shards_of(calls)
         rows = (np.flatnonzero(shards == n) for n in range(self._shared.topics.shards.partitions))
         return [(calls.take(part), offsets[part]) for part in rows]
+
+
+def _decode(values: list[Any], settings: InputsSettings, stamps: np.ndarray) -> Decoded:
+    """Decode the first records. A fault of ours costs the record that meets it, not the worker."""
+    try:
+        return decode_records(values, settings, stamps)
+    except Exception as error:
+        why = f"trustmon failed on this record ({type(error).__name__})"
+        if not (half := len(values) // 2):
+            log.exception("%s, which becomes a dead letter", why)
+    if half:
+        return _decode(values[:half], settings, stamps[:half])
+    return decode_records([Malformed(why)], settings, stamps)
 
 
 @lru_cache(maxsize=100)

@@ -14,7 +14,7 @@ import pyarrow as pa
 from monitor.cluster.freshness import Freshness
 from monitor.cluster.kafka.connection import TIMEOUT
 from monitor.cluster.notes import Note
-from monitor.cluster.producer import CallProducer
+from monitor.cluster.producer import CallProducer, own_topic
 from monitor.cluster.progress import Progress
 from monitor.errors import OverloadedError, TrustmonError, UnavailableError
 from monitor.inputs.calls import Batch, Receipt
@@ -40,7 +40,8 @@ class ClusterBackend:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         # Each front keeps to one partition, so that its calls stay in order.
-        self._producer = CallProducer(settings.cluster, random.getrandbits(16), TIMEOUT)
+        ours = settings.cluster.model_copy(update={"topic": own_topic(settings.cluster.topic)})
+        self._producer = CallProducer(ours, random.getrandbits(16), TIMEOUT)
         self._namespace = Namespace(settings.cluster)
         self._replicas = [Replica(RedisStore(self._namespace, 0), settings)]
         self._engines = threading.Lock()
@@ -145,16 +146,18 @@ class ClusterBackend:
         self._problems[name] = problem
 
     async def _look_at_kafka(self) -> None:
-        topic = await self._producer.connect()
-        ends = await self._producer.broker.ends(topic)
-        self._freshness.note({topic.source(n): end for n, end in enumerate(ends)}, time.time())
+        broker, name = self._producer.broker, self._settings.cluster.topic
+        topics = [await self._producer.connect()]
+        if topics[0].name != name and (borrowed := await broker.find(name)):
+            topics.append(borrowed)
+        self._freshness.note(await broker.ends_by_source(topics), time.time())
 
     async def _look_at_redis(self) -> None:
         await asyncio.to_thread(self._follow)
 
     def _follow(self) -> None:
         namespace, replicas = self._namespace, self._replicas
-        namespace.refuse_eviction()
+        namespace.check()
         if (count := namespace.shards() or 1) != len(replicas):
             replicas = [Replica(RedisStore(namespace, n), self._settings) for n in range(count)]
         for replica in replicas:

@@ -6,12 +6,13 @@ import threading
 import time
 from typing import NoReturn
 
+from monitor.cluster import metrics
 from monitor.cluster.envelopes import Envelope
 from monitor.cluster.kafka.lanes import Cursor, Fetch
 from monitor.cluster.progress import Progress
-from monitor.cluster.retries import PAUSE, retry
 from monitor.delivery import Dispatcher
 from monitor.errors import UnavailableError
+from monitor.retries import PAUSE, retry
 from monitor.settings import Settings
 from monitor.state.journal import Journal
 from monitor.state.store import Store
@@ -43,6 +44,7 @@ class Learner:
             try:
                 await self._keep_committing()
             except UnavailableError as error:
+                metrics.RELOADS.labels(self._cursor.partition).inc()
                 log.warning("shard %d: %s; reloading it", self._cursor.partition, error)
             await asyncio.sleep(PAUSE)
 
@@ -108,6 +110,7 @@ class Learner:
             self._has_news |= dispatcher.collect(journal.monitor, last_call)
         if self._has_news or not 0 <= time.time() - journal.header.time < HEARTBEAT:
             journal.commit(progress.dump())
+            metrics.COMMITS.labels(self._cursor.partition).inc()
             self._has_news = False
             self._reached = max(self._reached, progress.offset)
 

@@ -20,6 +20,11 @@ def cut(calls: pa.RecordBatch, limit: int) -> Iterator[pa.RecordBatch]:
 
 def _drop_unused_names(column: pa.Array, limit: int) -> pa.Array:
     """A slice keeps its whole dictionary, which can be far larger than its rows."""
+    if pa.types.is_map(column.type) and pa.types.is_dictionary(column.type.item_type):
+        offsets = column.offsets.to_numpy()
+        used = slice(offsets[0], offsets[-1])
+        entries = (_drop_unused_names(texts[used], limit) for texts in (column.keys, column.items))
+        return pa.MapArray.from_arrays(offsets - offsets[0], *entries, mask=column.is_null())
     if not pa.types.is_dictionary(column.type):
         return column
     if len(column.dictionary) <= len(column) and column.dictionary.nbytes < limit / 10:

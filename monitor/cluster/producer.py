@@ -10,11 +10,16 @@ from monitor.cluster.kafka.sender import Record, Sender
 from monitor.cluster.notes import Note
 from monitor.cluster.pieces import cut
 from monitor.inputs.calls import as_reported
-from monitor.inputs.records import encode_arrow
+from monitor.inputs.ipc import MAGIC, encode_arrow
 from monitor.settings.cluster import ClusterSettings
 
 PARTITIONS = 6
 RECORD_BYTES = 900_000  # Kafka's default limit is a little over a million
+
+
+def own_topic(topic: str) -> str:
+    """Where fronts write the calls for a topic. One that is not named as ours may be borrowed."""
+    return topic if topic.startswith("trustmon.") else f"trustmon.{topic[:230]}.reported"
 
 
 class CallProducer:
@@ -23,6 +28,7 @@ class CallProducer:
         async with CallProducer(settings.cluster) as producer:
             await producer.send(calls)
 
+    A topic that holds another program's records is only borrowed, and its calls go to `own_topic`.
     It waits up to `timeout` seconds for a Kafka that has gone away.
     """
 
@@ -35,6 +41,10 @@ class CallProducer:
     async def connect(self) -> Topic:
         """Find the topic, or create it."""
         topic = await self.broker.ensure(self._name, PARTITIONS)
+        if (own := own_topic(self._name)) != self._name:
+            records = await self.broker.oldest_records(topic)
+            if any(record.value and record.value[:4] != MAGIC for record in records):
+                self._name, topic = own, await self.broker.ensure(own, PARTITIONS)
         self._partition = self._lane % topic.partitions
         return topic
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from monitor.cluster.envelopes import Envelope, Place
 from monitor.errors import InputError
 from monitor.inputs.calls import Batch, concat_calls
+from monitor.inputs.expansion import JOINED_BYTES, expanded_bytes
 from monitor.trust_monitor import TrustMonitor
 
 SMALL_BATCH = 2000
@@ -104,19 +105,20 @@ class _Batcher:
         self._monitor = monitor
         self._batches: list[pa.RecordBatch] = []
         self._horizons: list[float] = []
+        self._size = 0
 
     def add(self, calls: pa.RecordBatch, horizon: float) -> None:
-        is_large = len(calls) > SMALL_BATCH  # joining it would cost more than it saves
-        if is_large:
+        # Joining a large batch would cost more than it saves.
+        size = JOINED_BYTES if len(calls) > SMALL_BATCH else expanded_bytes(calls)
+        if self._size + size > JOINED_BYTES:
             self.flush()
         self._batches.append(calls)
         self._horizons.append(horizon)
-        if is_large:
-            self.flush()
+        self._size += size
 
     def flush(self) -> None:
         if self._batches:
             horizons = np.repeat(self._horizons, [len(calls) for calls in self._batches])
             calls = concat_calls(self._batches).append_column("horizon", pa.array(horizons))
             self._monitor.learn(Batch(calls))
-            self._batches, self._horizons = [], []
+            self._batches, self._horizons, self._size = [], [], 0

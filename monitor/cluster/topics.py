@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from monitor.cluster.kafka.broker import Broker, Topic
 from monitor.cluster.kafka.sender import MAX_RECORD_BYTES
-from monitor.cluster.producer import PARTITIONS
+from monitor.cluster.producer import PARTITIONS, own_topic
 from monitor.errors import StateError
 from monitor.settings.cluster import ClusterSettings
 from monitor.state.redis import Namespace
@@ -20,7 +20,8 @@ def group_of(settings: ClusterSettings) -> str:
 
 @dataclass(frozen=True)
 class Topics:
-    calls: Topic
+    calls: tuple[Topic, ...]
+    """The topic in the settings and, if that may be borrowed, the one that fronts write to."""
     shards: Topic
     """Decoded calls, with one partition a shard."""
     routes: Topic
@@ -40,8 +41,9 @@ class Topics:
                 f"the topic {shards.name} has {shards.partitions} partition(s), one a shard, "
                 f"not {wanted}: use a new --namespace"
             )
+        names = dict.fromkeys([settings.topic, own_topic(settings.topic)])
         return cls(
-            calls=await broker.ensure(settings.topic, PARTITIONS),
+            calls=tuple([await broker.ensure(name, PARTITIONS) for name in names]),
             shards=shards,
             routes=await broker.ensure(
                 f"{prefix}.routes", 1, _LOG | {"retention.ms": -1, "retention.bytes": -1}

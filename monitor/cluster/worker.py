@@ -13,10 +13,10 @@ from monitor.cluster.kafka.broker import Broker
 from monitor.cluster.kafka.lanes import Cursor, Lane
 from monitor.cluster.kafka.sender import Sender
 from monitor.cluster.learner import Learner
-from monitor.cluster.retries import PAUSE, retry
 from monitor.cluster.routes import Routes
 from monitor.cluster.topics import Topics, group_of
 from monitor.errors import StateError
+from monitor.retries import PAUSE, retry
 from monitor.settings import Settings
 from monitor.state.redis import Namespace, RedisStore
 from monitor.state.replica import Replica
@@ -40,7 +40,7 @@ class Worker:
             routes_broker = Broker(cluster)
             for client in (self._broker, routes_broker, self._sender):
                 cleanup.push_async_callback(client.close)
-            await retry(partial(asyncio.to_thread, self._namespace.refuse_eviction))
+            await retry(partial(asyncio.to_thread, self._namespace.check))
             await retry(partial(asyncio.to_thread, self._agreement.join))
             try:
                 async with asyncio.TaskGroup() as tasks:
@@ -66,8 +66,9 @@ class Worker:
         def learner(cursor: Cursor) -> Lane:
             return Learner(cursor, RedisStore(self._namespace, cursor.partition), settings)
 
-        log.info("joining the group %s to read %s", group_of(settings.cluster), topics.calls.name)
-        lanes = {topics.calls: decoder, topics.shards: learner}
+        names = " and ".join(topic.name for topic in topics.calls)
+        log.info("joining the group %s to read %s", group_of(settings.cluster), names)
+        lanes = dict.fromkeys(topics.calls, decoder) | {topics.shards: learner}
         await run_agents(group_of(settings.cluster), settings.cluster, lanes)
 
     async def _load_routes(self, routes: Routes, topics: Topics) -> None:
@@ -82,16 +83,16 @@ class Worker:
 
     async def _look(self, decoding: Decoding) -> None:
         """Note where the partitions of calls end, and check that the topics are still ours."""
-        topics = decoding.topics
-        calls = await self._broker.find(topics.calls.name)
-        shards = await self._broker.find(topics.shards.name)
-        if calls is None or calls.id != topics.calls.id or shards != topics.shards:
-            raise StateError(
-                f"the topic {topics.calls.name} or {topics.shards.name} was deleted or replaced: "
-                "start the worker again"
-            )
-        now, ends = time.time(), await self._broker.ends(calls)
-        decoding.polls.append((now, {calls.source(n): end for n, end in enumerate(ends) if end}))
+        topics, calls = decoding.topics, []
+        for topic in (*topics.calls, topics.shards):
+            found = await self._broker.find(topic.name)
+            if found is None or found.id != topic.id or (topic is topics.shards and found != topic):
+                raise StateError(
+                    f"the topic {topic.name} was deleted or replaced: start the worker again"
+                )
+            if topic is not topics.shards:
+                calls.append(found)  # it may have gained partitions
+        decoding.polls.append((time.time(), await self._broker.ends_by_source(calls)))
 
     async def _keep_looking(self, decoding: Decoding) -> None:
         while True:

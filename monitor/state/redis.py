@@ -5,17 +5,21 @@ Each shard has four keys under `trustmon:NAMESPACE:SHARD:`. `owner` is the write
 chunks of a snapshot until it is whole.
 """
 
+import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from typing import Any
 from uuid import uuid4
 
 import redis
 from redis.backoff import NoBackoff
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
-from monitor.errors import SettingsError, StateError, UnavailableError
+from monitor.errors import SettingsError, StateError, TrustmonError, UnavailableError
 from monitor.settings.cluster import ClusterSettings
 from monitor.state.store import Entry, FencedError
 
@@ -43,15 +47,34 @@ return redis.call('RPUSH', KEYS[2], ARGV[3] .. ':' .. ARGV[4])
 """
 
 
-@contextmanager
-def redis_errors() -> Iterator[None]:
-    """Turn the client's errors into ours. None of their messages holds a password."""
-    try:
-        yield
-    except (redis.AuthenticationError, redis.exceptions.NoPermissionError) as error:
-        raise SettingsError(f"Redis refused the user or password in its URL: {error}") from None
-    except (redis.RedisError, OSError) as error:
-        raise UnavailableError(f"Redis is unavailable: {error}") from None
+_CLUSTER_MODE = (
+    "Redis runs in cluster mode, and trustmon commits several keys at once: "
+    "use a Redis with one primary, and cluster mode off"
+)
+# By their words, since releases of the client differ in which of these have a class.
+_OF_A_CLUSTER = re.compile(r"(?i)\bslot\b|cluster is down|^(MOVED )?\d+ \S*:\d+$")
+_UNMENDABLE = re.compile(r"unknown command|DB index|SELECT is not allowed|WRONGTYPE")
+
+_LOG = logging.getLogger(__name__)
+
+
+def _translated(error: Exception) -> TrustmonError:
+    """Our form of the client's error. None of their messages holds a password."""
+    if isinstance(error, redis.AuthenticationError):
+        return SettingsError(f"Redis refused the user or password in its URL: {error}")
+    if isinstance(error, redis.ResponseError):
+        if isinstance(error, NoPermissionError) or "The user executing the script" in str(error):
+            return SettingsError(f"Redis's access rules (ACL) refuse trustmon: {error}")
+        if _OF_A_CLUSTER.search(str(error)):
+            return SettingsError(_CLUSTER_MODE)
+        if _UNMENDABLE.search(str(error)):
+            return SettingsError(f"this Redis cannot hold trustmon's state: {error}")
+    return UnavailableError(f"Redis is unavailable: {error}")
+
+
+@cache
+def _warn_unchecked() -> None:
+    _LOG.warning("Redis's access rules forbid INFO, so trustmon cannot check that it never evicts")
 
 
 class Namespace:
@@ -78,12 +101,32 @@ class Namespace:
     def key(self, name: str) -> str:
         return f"trustmon:{self.name}:{name}"
 
-    def refuse_eviction(self) -> None:
-        """Raise if Redis may drop keys that have no expiry."""
-        with redis_errors():
-            memory = self.client.info("memory")
-        policy = memory.get("maxmemory_policy", "")
-        if memory.get("maxmemory") and policy.startswith("allkeys"):
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Turn the client's errors into ours, and have the next command connect anew."""
+        try:
+            yield
+        except (redis.RedisError, OSError) as error:
+            # After a failover the address leads to the new primary, and open connections do not.
+            self.client.connection_pool.disconnect(inuse_connections=False)
+            raise _translated(error) from None
+
+    def check(self) -> None:
+        """Raise unless Redis is a single primary that never drops keys that have no expiry."""
+        with self.errors():
+            try:
+                info = self.client.info()
+            except NoPermissionError:  # as under the common rule `-@dangerous`
+                _warn_unchecked()
+                return
+            if info.get("role") == "slave":
+                raise redis.ReadOnlyError("its address leads to a replica, not the primary")
+        if info.get("cluster_enabled"):
+            raise SettingsError(_CLUSTER_MODE)
+        if info.get("redis_mode") == "sentinel":
+            raise SettingsError("this is a Redis Sentinel: give an address of the primary itself")
+        policy = info.get("maxmemory_policy", "")
+        if info.get("maxmemory") and policy.startswith("allkeys"):
             raise StateError(
                 f"Redis has maxmemory-policy {policy}, so it would evict trustmon's state when "
                 "full: set it to noeviction, or use another Redis"
@@ -91,12 +134,12 @@ class Namespace:
 
     def shards(self) -> int:
         """The number of shards, or 0 if the namespace is unused."""
-        with redis_errors():
+        with self.errors():
             return int(self.client.get(self.key("shards")) or 0)
 
     def fix_shards(self, count: int) -> None:
         """Record the number of shards, unless it is recorded as another."""
-        with redis_errors():
+        with self.errors():
             self.client.set(self.key("shards"), count, nx=True)
         if (stored := self.shards()) not in (0, count):
             raise StateError(
@@ -116,14 +159,14 @@ class RedisStore:
         self._token = uuid4().hex
 
     def claim(self) -> None:
-        self._namespace.refuse_eviction()
+        self._namespace.check()
         self._token = uuid4().hex
-        with redis_errors():
+        with self._namespace.errors():
             self._client.unlink(self._staged)  # first, as it may be what fills Redis
             self._client.set(self._owner, self._token)
 
     def read(self, after: str | None = None) -> list[Entry]:
-        with redis_errors():
+        with self._namespace.errors():
             log = self._list()
             while (entries := self._load(log, after)) is None:
                 log, listed = self._list(), log
@@ -166,7 +209,7 @@ class RedisStore:
         return entries
 
     def _write(self, script: str, after: str | None, *arguments: object) -> None:
-        with redis_errors():
+        with self._namespace.errors():
             fence = (self._token, after or "")
             done = self._client.eval(FENCE + script, 4, *self._keys, *fence, *arguments)
         if not done:

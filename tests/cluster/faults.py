@@ -10,6 +10,8 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
 
 from monitor.cluster.producer import PARTITIONS
 from monitor.settings.cluster import ClusterSettings
@@ -17,7 +19,9 @@ from monitor.state.commits import Commit
 from monitor.state.redis import open_stores
 from tests.cluster.processes import WorkerProcess
 from tests.cluster.traffic import Traffic
-from tests.servers import Kafka, Redis, wait_until
+from tests.servers import wait_until
+from tests.servers.failover import ReplicatedRedis
+from tests.servers.kafka import Brokers
 from tests.servers.trustmon import Serve
 
 SHARDS = 3
@@ -41,9 +45,9 @@ class Victim(ExitStack):
         self._seed, self._directory, self._program = seed, directory, program
         self._numbers = itertools.count()
 
-    def start(self, workers):
-        self.kafka = self.enter_context(Kafka(self._directory / "kafka"))
-        self.redis = self.enter_context(Redis(self._directory / "redis"))
+    def start(self, workers, brokers):
+        self.kafka = self.enter_context(Brokers(self._directory / "kafka", brokers))
+        self.redis = self.enter_context(ReplicatedRedis(self._directory / "redis"))
         self._options = ["--kafka", self.kafka.address, "--redis", self.redis.url]
         for _ in range(workers):
             self._launch_worker()
@@ -84,7 +88,7 @@ class Victim(ExitStack):
         return wait_until(answers, 240)
 
     def _headers(self):
-        stores = open_stores(ClusterSettings(redis=self.redis.url))
+        stores = open_stores(ClusterSettings(redis=self.redis.primary.url))
         return [Commit.decode(log[-1].data).header for store in stores if (log := store.read())]
 
     def _launch_worker(self):
@@ -129,7 +133,7 @@ class Victim(ExitStack):
             self.wait_for_learning()
             while self.workers:
                 self.workers.pop().kill()
-            self.kafka.process.send_signal(signal.SIGSTOP)
+            self.kafka.send_signal(signal.SIGSTOP)
             heads, log = self._headers(), zombie.log.read_text()
 
         def has_tried_to_write():
@@ -138,7 +142,7 @@ class Victim(ExitStack):
         with suppress(TimeoutError):  # caught in a rebalance, it has no shard to write to
             wait_until(has_tried_to_write, 20)
         zombie.kill()
-        self.kafka.process.send_signal(signal.SIGCONT)
+        self.kafka.send_signal(signal.SIGCONT)
         self.add_worker()
 
     def rewind_group(self):
@@ -161,22 +165,53 @@ class Victim(ExitStack):
         front.start()
 
     def kill_redis(self):
-        self._restart(self.redis, signal.SIGKILL, "redis")
+        self._restart(self.redis.primary, signal.SIGKILL, "redis")
 
     def roll_redis_back(self):
-        files, copy = self.redis.directory / "appendonlydir", self._directory / "backup"
-        with paused(self.redis):
+        redis = self.redis.primary
+        files, copy = redis.directory / "appendonlydir", self._directory / "backup"
+        with paused(redis):
             shutil.copytree(files, copy)
         self.wait_for_learning()
-        self.redis.kill()
+        redis.kill()
         shutil.rmtree(files)
         copy.rename(files)
-        self.redis.start()
+        redis.start()
 
     def empty_redis(self):
-        self.redis.kill()
-        shutil.rmtree(self.redis.directory / "appendonlydir")
-        self.redis.start()
+        redis = self.redis.primary
+        redis.kill()
+        shutil.rmtree(redis.directory / "appendonlydir")
+        redis.start()
+
+    def fail_redis_over(self):
+        """To a replica that lacks the latest commits, while connections to the old one stay up."""
+        self.redis.wait_for_replica()
+        self.redis.replica.client().replicaof("NO", "ONE")
+        self.wait_for_learning()
+        self.redis.fail_over()
+
+    def kill_leader(self):
+        """The broker that leads a partition of shards or of calls. Learning goes on without it."""
+
+        async def partitions():
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.kafka.address)
+            try:
+                await admin.start()
+                topics = await admin.describe_topics([TOPIC, "trustmon.default.shards"])
+            except KafkaError:
+                return []
+            finally:
+                await admin.close()
+            found = [partition for topic in topics for partition in topic["partitions"]]
+            return all(len(p["isr"]) == len(self.kafka.members) for p in found) and found
+
+        in_sync = wait_until(lambda: asyncio.run(partitions()))
+        leader = self.kafka.members[self.dice.choice(in_sync)["leader"] - 1]
+        leader.kill()
+        self.wait_for_learning()
+        self.wait_for_learning()
+        leader.start()
 
     def kill_kafka(self):
         self._restart(self.kafka, signal.SIGKILL, "kafka")

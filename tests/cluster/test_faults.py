@@ -9,10 +9,10 @@ from tests.cluster.faults import Victim
 SEED = int(os.environ.get("FAULT_SEED", "1"))
 
 
-def miscounts(directory, faults, program=("monitor",)):
+def miscounts(directory, faults, program=("monitor",), brokers=1):
     """Run the faults under traffic, and return each (sent, counted) that differs."""
     with Victim(directory, SEED, program) as victim:
-        victim.start(workers=2)
+        victim.start(workers=2, brokers=brokers)
         for number, fault in enumerate(faults, start=1):
             time.sleep(victim.dice.random())
             print(f"{time.strftime('%X')} fault {number}: {fault.__name__}", flush=True)
@@ -37,6 +37,7 @@ def test_every_call_counts_once_through_a_few_faults(tmp_path):
         Victim.kill_front,
         Victim.kill_kafka,
         Victim.roll_redis_back,
+        Victim.fail_redis_over,
         Victim.kill_worker,
         Victim.wake_zombie,
     ]
@@ -45,13 +46,14 @@ def test_every_call_counts_once_through_a_few_faults(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
-def test_every_call_counts_once_through_sixty_faults(tmp_path):
+def test_every_call_counts_once_through_sixty_faults_on_three_brokers(tmp_path):
     often = [Victim.kill_worker, Victim.pause_worker, Victim.kill_redis, Victim.roll_redis_back]
     sometimes = [Victim.add_worker, Victim.stop_worker, Victim.kill_front, Victim.empty_redis]
     seldom = [Victim.kill_kafka, Victim.restart_kafka, Victim.wake_zombie, Victim.rewind_group]
-    faults = often * 8 + sometimes * 5 + seldom * 2
+    failovers = [Victim.kill_leader, Victim.fail_redis_over]
+    faults = (often + failovers) * 6 + sometimes * 4 + seldom * 2
     random.Random(SEED).shuffle(faults)
-    assert miscounts(tmp_path, faults) == {}
+    assert miscounts(tmp_path, faults, brokers=3) == {}
 
 
 @pytest.mark.slow

@@ -1,10 +1,12 @@
 import asyncio
 import json
+import os
 import time
 
 import numpy as np
 import pyarrow as pa
 import pytest
+import requests
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -12,10 +14,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from monitor import TrustMonitor
 from monitor.cluster.kafka.lanes import MAX_WAITING
 from monitor.cluster.learner import Learner
+from monitor.cluster.worker import Worker
 from monitor.errors import SettingsError, StateError
 from monitor.inputs.records import encode_arrow, encode_json_lines
 from monitor.state.redis import open_stores
+from tests.cluster.processes import WorkerProcess
 from tests.cluster.rig import call, cancel, some_calls
+from tests.servers import free_port, wait_until
 
 
 def counts(rows):
@@ -257,3 +262,39 @@ async def test_a_collectors_spans_are_learned_and_a_retried_export_counts_once(r
     await rig.produce(request.SerializeToString(), request.SerializeToString(), call("last"))
     rig.worker()
     assert counts(await rig.settled(await rig.front(), 3)) == {"api.example.com": 2, "last": 1}
+
+
+@pytest.mark.timeout(100)
+async def test_a_session_timeout_that_the_broker_refuses_ends_the_worker_with_its_cause(rig):
+    settings = rig.settings()
+    cluster = settings.cluster.model_copy(update={"session_timeout": 0.5})  # ours takes 1 s
+    with pytest.raises(SettingsError, match=r"session_timeout.*group\.min\.session"):
+        await asyncio.wait_for(Worker(settings.model_copy(update={"cluster": cluster})).run(), 60)
+
+
+async def test_a_worker_exports_metrics_of_its_own_to_those_with_the_token(rig, tmp_path):
+    await rig.create_topic()
+    await rig.produce(call(), call(), b"{")
+    options = ["--kafka", rig.kafka.address, "--redis", rig.redis.url, "--topic", rig.topic]
+    address, token = f"127.0.0.1:{free_port()}", "a token for reading"
+    worker = WorkerProcess(tmp_path, *options, "--namespace", rig.namespace, "--listen", address)
+    rig.callback(worker.launch(env=os.environ | {"TRUSTMON_SERVE_READ_TOKEN": token}).kill)
+
+    def scrape(**options):
+        return requests.get(f"http://{address}/metrics", timeout=60, **options)
+
+    def has_worked():
+        if worker.process.poll() is not None:
+            raise RuntimeError(worker.log.read_text())
+        lines = set(scrape(auth=("", token)).text.splitlines())
+        assert any(line.startswith("trustmon_worker_commits_total{") for line in lines)
+        return lines >= {
+            f'trustmon_worker_partitions{{topic="{rig.group}.shards"}} 1.0',
+            f'trustmon_worker_records_total{{topic="{rig.topic}"}} 3.0',
+            "trustmon_worker_calls_total 2.0",
+            "trustmon_worker_dead_letters_total 1.0",
+        }
+
+    await asyncio.to_thread(wait_until, has_worked, 240)
+    assert scrape().status_code == 401
+    assert worker.stop() == 0

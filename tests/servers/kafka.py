@@ -1,7 +1,9 @@
-"""One Apache Kafka broker in KRaft mode."""
+"""Apache Kafka in KRaft mode."""
 
+import signal
 import subprocess
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.servers.process import HOST, Server, free_port
 from tests.servers.programs import require
@@ -26,13 +28,14 @@ class Kafka(Server):
         self.mutual_address = f"{HOST}:{free_port()}"
         self.identity = self.directory / "identity.pem"
         self._controller = f"{HOST}:{free_port()}"
+        self.peers, self.cluster_id = [self], uuid.uuid4().hex
 
     def command(self):
         java = [require("kafka"), *LIGHT_JVM, QUIET]
         config = self.directory / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in self._settings().items()))
         if not (self.directory / "data").exists():
-            storage = ["kafka.tools.StorageTool", "format", "-c", config, "-t", uuid.uuid4().hex]
+            storage = ["kafka.tools.StorageTool", "format", "-c", config, "-t", self.cluster_id]
             if self.security:
                 user = f"name={self.security.username},password={self.security.password}"
                 storage += ["--add-scram", f"SCRAM-SHA-512=[{user}]"]
@@ -40,16 +43,18 @@ class Kafka(Server):
         return [*java, "kafka.Kafka", config]
 
     def _settings(self):
+        voters = [f"{node}@{peer._controller}" for node, peer in enumerate(self.peers, start=1)]
         settings = {
             "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{self._controller}",
+            "node.id": self.peers.index(self) + 1,
+            "controller.quorum.voters": ",".join(voters),
             "controller.listener.names": "CONTROLLER",
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{self._controller}",
             "log.dirs": self.directory / "data",
             "auto.create.topics.enable": "false",  # as on most real clusters
             "offsets.topic.num.partitions": 1,
-            "offsets.topic.replication.factor": 1,
+            "offsets.topic.replication.factor": len(voters),
+            "min.insync.replicas": len(voters) // 2 + 1,
             "transaction.state.log.num.partitions": 1,
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
@@ -81,3 +86,36 @@ class Kafka(Server):
                 listener.format("scram-sha-512"): LOGIN.format("scram.ScramLoginModule", ""),
             }
         return settings
+
+
+class Brokers:
+    """A cluster, in which the broker with id N is `members[N - 1]`."""
+
+    def __init__(self, directory, count):
+        self.members = [Kafka(directory / str(number)) for number in range(1, count + 1)]
+        self.address = ",".join(member.address for member in self.members)
+        for member in self.members:
+            member.peers, member.cluster_id = self.members, self.members[0].cluster_id
+
+    def start(self):
+        with ThreadPoolExecutor() as pool:  # each waits for a quorum
+            list(pool.map(Kafka.start, self.members))
+
+    def stop(self, how):
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda member: member.process and member.stop(how), self.members))
+
+    def send_signal(self, number):
+        for member in self.members:
+            member.process.send_signal(number)
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.stop(signal.SIGKILL)
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop(signal.SIGKILL)

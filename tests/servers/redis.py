@@ -9,9 +9,9 @@ from tests.servers.programs import require
 class Redis(Server):
     """Keeps an append-only file. With `security`, it takes only TLS and a password."""
 
-    def __init__(self, directory, port=None, security=None):
+    def __init__(self, directory, port=None, security=None, options=None):
         super().__init__(directory, port)
-        self.security = security
+        self.security, self.options = security, options or {}
         self.url = f"redis://{self.address}"
         if security:
             trusted = f"ssl_ca_certs={security.certificate}"
@@ -19,7 +19,7 @@ class Redis(Server):
 
     def command(self):
         options = {"bind": HOST, "port": self.port, "dir": self.directory}
-        options |= {"appendonly": "yes", "save": ""}
+        options |= {"appendonly": "yes", "save": ""} | self.options
         if security := self.security:
             options |= {
                 "port": 0,

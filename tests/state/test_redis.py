@@ -7,7 +7,8 @@ from monitor.errors import SettingsError, StateError, UnavailableError
 from monitor.settings.cluster import ClusterSettings
 from monitor.state.redis import Namespace, RedisStore, open_stores
 from monitor.state.store import FencedError
-from tests.servers import Redis
+from tests.servers import Redis, free_port, wait_until
+from tests.servers.failover import ReplicatedRedis
 from tests.state.store_contract import A, B, C, StoreContract
 
 
@@ -131,3 +132,47 @@ def test_a_malformed_url_is_refused_without_being_quoted(url):
     with pytest.raises(SettingsError, match="write Redis's URL as") as refusal:
         store_at(url)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_after_a_failover_the_old_primary_s_connections_are_dropped(tmp_path):
+    with ReplicatedRedis(tmp_path) as redis:
+        store = writer_at(redis.url, A)
+        redis.wait_for_replica()
+        redis.fail_over()
+        with pytest.raises(UnavailableError, match="read only"):
+            store.append(B, "a")
+        store.append(B, "a")
+        assert store_at(redis.primary.url).read() == [A, B]
+        with pytest.raises(UnavailableError, match="not the primary"):
+            store_at(redis.replica.url).claim()
+
+
+@pytest.mark.parametrize("rules", [["+@all"], ["+@all", "-info"]])
+def test_cluster_mode_is_refused_with_its_reason(tmp_path, rules):
+    with Redis(tmp_path, options={"cluster-enabled": "yes", "cluster-port": free_port()}) as server:
+        client = server.client()
+        client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        client.execute_command("ACL", "SETUSER", "default", *rules)
+        for _ in range(2):  # while the cluster is forming, and once it is up
+            with pytest.raises(SettingsError, match="cluster mode"):
+                writer_at(server.url, A)
+            wait_until(lambda: "Cluster state changed: ok" in server.log.read_text())
+
+
+def test_an_acl_may_forbid_info_and_any_other_refusal_is_named(own_redis):
+    def allow(*rules):
+        own_redis.client().execute_command("ACL", "SETUSER", "monitor", "on", ">secret", *rules)
+
+    url = own_redis.url.replace("//", "//monitor:secret@")
+    allow("~trustmon:*", "+@all", "-@dangerous")
+    store = writer_at(url, A)
+    assert store.read() == [A]
+    for command in ("rpush", "eval"):  # within the script, and the script itself
+        allow(f"-{command}")
+        with pytest.raises(SettingsError, match=r"access rules \(ACL\)"):
+            store.append(B, "a")
+
+
+def test_a_database_that_redis_lacks_is_not_waited_for(redis):
+    with pytest.raises(SettingsError, match="DB index"):
+        store_at(f"{redis.url}/99").claim()

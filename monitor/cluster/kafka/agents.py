@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any
@@ -10,11 +11,12 @@ import faust
 from aiokafka import TopicPartition
 from faust.app import BootStrategy
 
+from monitor.cluster import metrics
 from monitor.cluster.kafka.broker import Topic
 from monitor.cluster.kafka.consumer import FAUST_LOG, FetchConsumer
 from monitor.cluster.kafka.lanes import Cursor, Fetch, Lane
-from monitor.cluster.retries import PAUSE, retry
 from monitor.errors import TrustmonError
+from monitor.retries import PAUSE, retry
 from monitor.settings.cluster import ClusterSettings
 
 log = logging.getLogger(__name__)
@@ -83,7 +85,10 @@ class _Agents:
                 await self._guard(self._handle(lane, fetch))
 
     async def _handle(self, lane: Lane, fetch: Fetch) -> None:
+        started, topic = time.perf_counter(), fetch.cursor.topic.name
         await lane.handle(fetch)
+        metrics.RECORDS.labels(topic).inc(len(fetch.records))
+        metrics.BUSY_SECONDS.labels(topic).inc(time.perf_counter() - started)
         if fetch.is_current:
             fetch.cursor.waiting.pop(0)
 
@@ -98,8 +103,11 @@ class _Agents:
             cursor = cursors[key] = Cursor(topic, key.partition, self._consumer.client)
             lane = open_lane(cursor)
             self._lanes[cursor] = lane, self._spawn(lane.run())
-        for name in self._openers if assigned else ():
-            log.info("%s: partitions %s", name, sorted(p for topic, p in assigned if topic == name))
+        for name in self._openers:
+            partitions = sorted(partition for topic, partition in assigned if topic == name)
+            metrics.PARTITIONS.labels(name).set(len(partitions))
+            if assigned:
+                log.info("%s: partitions %s", name, partitions)
 
     async def _serve(self) -> None:
         await self._app.start()

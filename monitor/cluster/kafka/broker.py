@@ -1,7 +1,7 @@
 """Topics: create them, identify them, and read them outside any consumer group."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.protocol.admin import CreateTopicsRequest
 
+from monitor.cluster.kafka import inflation  # noqa: F401 (it bounds every read)
 from monitor.cluster.kafka.connection import client_options, kafka_errors, knock
 from monitor.cluster.kafka.metadata import DescribeTopic
 from monitor.errors import SettingsError, TrustmonError
@@ -62,9 +63,25 @@ class Broker:
             ends = await consumer.end_offsets(partitions)
         return [ends[partition] for partition in partitions]
 
-    async def read(self, topic: Topic, offset: int) -> list[Any]:
-        """Some records of a topic's first partition, from an offset that exists."""
-        partition = TopicPartition(topic.name, 0)
+    async def ends_by_source(self, topics: Iterable[Topic]) -> dict[str, int]:
+        """The same for the partitions of several topics, leaving out those never written to."""
+        ends = {topic: await self.ends(topic) for topic in topics}
+        return {t.source(n): end for t in ends for n, end in enumerate(ends[t]) if end}
+
+    async def oldest_records(self, topic: Topic) -> list[Any]:
+        """The first record that each partition still has."""
+        partitions = [TopicPartition(topic.name, index) for index in range(topic.partitions)]
+        async with self._connected() as consumer:
+            starts = await consumer.beginning_offsets(partitions)
+        records = []
+        for key, end in zip(partitions, await self.ends(topic), strict=True):
+            if starts[key] < end:
+                records += (await self.read(topic, starts[key], key.partition))[:1]
+        return records
+
+    async def read(self, topic: Topic, offset: int, number: int = 0) -> list[Any]:
+        """Some records of one partition, from an offset that exists."""
+        partition = TopicPartition(topic.name, number)
         async with self._connected() as consumer:
             if consumer.assignment() != {partition}:
                 consumer.assign([partition])

@@ -25,6 +25,19 @@ _FORBIDDEN = (
     errors.GroupAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
 )
+_UNMENDABLE: dict[type[Exception], str] = {
+    errors.InvalidSessionTimeoutError: "put cluster.session_timeout between the broker's "
+    "group.min.session.timeout.ms and group.max.session.timeout.ms",
+    errors.InconsistentGroupProtocolError: "another program is in the group: use a new --namespace",
+    errors.InvalidGroupIdError: "use another --namespace",
+    errors.InvalidTopicError: "use another --topic",
+    errors.MessageSizeTooLargeError: "a record is too large: raise the topic's max.message.bytes",
+    errors.RecordListTooLargeError: "a record is too large: raise the topic's segment.bytes",
+    errors.InvalidTimestampError: "check this machine's clock, and the topic's message.timestamp.*",
+    errors.PolicyViolationError: "see the broker's log for the policy",
+    errors.UnsupportedVersionError: "trustmon needs Kafka 2.8 or later",
+    errors.UnsupportedForMessageFormatError: "the topic needs the message format of Kafka 0.11",
+}
 
 # It logs every retry, dozens a second while Kafka is away. We log each cause once.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
@@ -99,9 +112,8 @@ async def kafka_errors(timeout: float | None = TIMEOUT) -> AsyncIterator[None]: 
             f"Kafka's certificate is not trusted ({error.verify_message}): "
             "set cluster.kafka_ca_file"
         ) from None
-    except errors.MessageSizeTooLargeError:
-        raise SettingsError(
-            "Kafka refused a record as too large: raise the topic's max.message.bytes"
-        ) from None
     except (errors.KafkaError, OSError) as error:
+        for kind, advice in _UNMENDABLE.items():
+            if kind.__name__ in repr(error):  # aiokafka wraps some in a plain KafkaError
+                raise SettingsError(f"Kafka refused trustmon ({kind.__name__}): {advice}") from None
         raise UnavailableError(f"Kafka is unavailable: {str(error) or 'no answer'}") from None

@@ -8,6 +8,7 @@ import asyncio
 import itertools
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +17,10 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from faust.transport.drivers import aiokafka as driver
 
 from monitor.cluster.kafka.connection import client_options, kafka_errors
+from monitor.cluster.kafka.inflation import has_room, sharing
 from monitor.cluster.kafka.lanes import Cursor, Fetch, in_thread_of
-from monitor.cluster.retries import PAUSE
 from monitor.errors import TrustmonError, UnavailableError
+from monitor.retries import PAUSE
 
 MAX_RECORDS = 10_000
 IDLE_FETCH = 5.0
@@ -104,24 +106,27 @@ class FetchConsumer(driver.Consumer):
         return 0  # only for Faust's sensors, and the real one raises during a rebalance
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:  # noqa: ASYNC109
-        hungry = {key: cursor for key, cursor in self.cursors.items() if cursor.is_hungry}
+        held = Counter[str]()
+        for key, cursor in self.cursors.items():
+            held[key.topic] += sum(fetch.size for fetch in cursor.waiting)
+        hungry = {k: c for k, c in self.cursors.items() if c.is_hungry and has_room(held[k.topic])}
         laps = {key: cursor.lap for key, cursor in hungry.items()}
         offsets = {key: cursor.next or 0 for key, cursor in hungry.items()}
-        is_busy = any(len(cursor.waiting) > 1 for cursor in self.cursors.values())
+        is_busy = any(c.waiting for key, c in self.cursors.items() if key not in hungry)
         try:
             async with kafka_errors(timeout=None):  # it waits for a rebalance to end
-                read = self._read(offsets, wait=0.01 if is_busy else 0.25)
+                read = self._read(offsets, held, wait=0.01 if is_busy else 0.25)
                 stretches = await in_thread_of(self.client, read)
         except UnavailableError as error:
             log.warning("%s; reading again", error)
             await asyncio.sleep(PAUSE)
             return {}
         events, now = {}, time.monotonic()
-        for key, (start, end, records) in stretches.items():
+        for key, (start, end, records, size) in stretches.items():
             cursor = hungry[key]
             is_due = end != cursor.next or now > self._served.get(key, 0) + IDLE_FETCH
             if cursor.lap == laps[key] and is_due:
-                fetch = Fetch(cursor, start, end, records)
+                fetch = Fetch(cursor, start, end, records, size)
                 cursor.next, self._served[key] = end, now
                 cursor.waiting.append(fetch)
                 # Faust drops an event whose offset is below the last, so they get serial numbers.
@@ -130,8 +135,8 @@ class FetchConsumer(driver.Consumer):
         return events
 
     async def _read(
-        self, offsets: dict[TopicPartition, int], wait: float
-    ) -> dict[TopicPartition, tuple[int, int, list[Any]]]:
+        self, offsets: dict[TopicPartition, int], held: Counter[str], wait: float
+    ) -> dict[TopicPartition, tuple[int, int, list[Any], int]]:
         """Read each partition from its offset. This runs in the consumer's thread."""
         client = self.client
         assignment = client._subscription.subscription.assignment
@@ -142,7 +147,10 @@ class FetchConsumer(driver.Consumer):
         for key, offset in offsets.items():
             if self._positions.pop(key, None) != (assignment, offset):
                 client.seek(key, offset)
-        fetched = await client.getmany(*offsets, timeout_ms=wait * 1000, max_records=MAX_RECORDS)
+        with sharing(held) as sizes:
+            fetched = await client.getmany(
+                *offsets, timeout_ms=wait * 1000, max_records=MAX_RECORDS
+            )
         if client._subscription.subscription.assignment is not assignment:
             return {}  # a rebalance has moved the positions
         stretches = {}
@@ -152,6 +160,6 @@ class FetchConsumer(driver.Consumer):
             start = records[0].offset if records else end
             if start > offset:  # transactions and compaction skip offsets, and lose nothing
                 start = min(start, max(offset, (await client.beginning_offsets([key]))[key]))
-            stretches[key] = start, end, records
-        self._positions |= {key: (assignment, end) for key, (_, end, _) in stretches.items()}
+            stretches[key] = start, end, records, sizes[key]
+        self._positions |= {key: (assignment, end) for key, (_, end, *_) in stretches.items()}
         return stretches

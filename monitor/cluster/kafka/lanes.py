@@ -85,6 +85,8 @@ class Fetch:
     """Past the last fetch's end only if Kafka has deleted the records between."""
     end: int
     records: list[Any]
+    size: int
+    """The memory that they take."""
 
     @property
     def is_current(self) -> bool:

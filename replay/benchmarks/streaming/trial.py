@@ -40,7 +40,7 @@ class Trial(AsyncExitStack):
 
     async def __aenter__(self) -> Self:
         try:
-            self._namespace.refuse_eviction()
+            self._namespace.check()
             self._topic = await self._broker.ensure(self.settings.topic, 1)
         except UnavailableError as error:
             raise TrustmonError(
