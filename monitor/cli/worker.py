@@ -1,6 +1,6 @@
 """`trustmon worker`"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -43,11 +43,14 @@ def worker(
 
     from monitor.cluster.worker import Worker
     from monitor.runtime.daemon import on_stop_signal, seek_cycles_rarely, start_logging
+    from monitor.runtime.reloading import Reloader
     from monitor.serve.worker_metrics import exporting
     from monitor.settings import load_settings
 
     cluster = {"kafka": kafka, "redis": redis, "topic": topic, "namespace": namespace}
-    settings = load_settings(config, cluster=cluster | {"shards": shards}, serve={"listen": listen})
+    options: dict[str, Any] = {"cluster": cluster | {"shards": shards}, "serve": {"listen": listen}}
+    reloader = Reloader(config, lambda: load_settings(config, **options))
+    settings = reloader.settings
     worker = Worker(settings)
     start_logging()
     seek_cycles_rarely()
@@ -55,6 +58,8 @@ def worker(
     async def run() -> None:
         async with exporting(settings.serve) if listen else nullcontext():
             task = asyncio.create_task(worker.run())
+            reloading = asyncio.create_task(reloader.run(worker.reconfigure))
+            task.add_done_callback(lambda _: reloading.cancel())
             on_stop_signal(task.cancel)
             with suppress(asyncio.CancelledError):
                 await task

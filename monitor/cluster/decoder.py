@@ -147,6 +147,7 @@ class Decoder:
             Place(end),
             is_first=start == self._origin,
             retire=note.retire,
+            delete=note.delete,
             silence=note.silence,
             unsilence=note.unsilence,
             times=tuple(pc.min_max(calls["time"]).as_py().values()) if len(calls) else None,

@@ -40,7 +40,8 @@ class Envelope(msgspec.Struct, frozen=True):
     rejected: dict[str, list[tuple[int, int]]] = {}
     """For each reason, offsets and how many rows of that record it refused."""
     retire: str | None = None
-    """A service that the stretch's last record retires."""
+    delete: str | None = None
+    """A service that the stretch's last record retires, and one that it deletes."""
     silence: Silence | None = None
     unsilence: str | None = None
     """A silence that the same record adds, and the id of one that it ends."""
@@ -79,6 +80,7 @@ class Envelope(msgspec.Struct, frozen=True):
                 offsets=memoryview(offsets[first:last].astype("<i8").tobytes()),
                 rejected=self._rejected_between(start, end),
                 retire=self.retire if end == self.end else None,
+                delete=self.delete if end == self.end else None,
                 silence=self.silence if end == self.end else None,
                 unsilence=self.unsilence if end == self.end else None,
             )

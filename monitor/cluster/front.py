@@ -29,7 +29,7 @@ T = TypeVar("T")
 MAX_PENDING_BYTES = 64 << 20
 REQUEST_BYTES = 16 << 10  # about what a waiting request holds beside its calls
 SETTLE_SECONDS = 5.0
-"""How long a change of silences waits to show here, so that its sender's next query sees it."""
+"""How long an operator's change waits to show here, so that the next query sees it."""
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +75,13 @@ class ClusterBackend:
 
     async def retire(self, service: str) -> None:
         await self._send(None, Note(retire=service))
+
+    async def delete(self, service: str) -> None:
+        await self._send(None, Note(delete=service))
+        await self._settle(lambda shards: not any(s.last_seen([service])[0] for s in shards))
+
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings = settings
 
     async def silence(self, silence: Silence) -> None:
         await self._send(None, Note(silence=silence))
@@ -122,6 +129,9 @@ class ClusterBackend:
         def is_settled(shards: Sequence[TrustMonitor]) -> bool:
             return all(any(s.id == id for s in shard.silences()) == is_listed for shard in shards)
 
+        await self._settle(is_settled)
+
+    async def _settle(self, is_settled: Callable[[Sequence[TrustMonitor]], bool]) -> None:
         deadline = time.monotonic() + SETTLE_SECONDS
         while time.monotonic() < deadline and not self.health().stale:
             if await self.read(is_settled):
@@ -161,6 +171,9 @@ class ClusterBackend:
         if (count := namespace.shards() or 1) != len(replicas):
             replicas = [Replica(RedisStore(namespace, n), self._settings) for n in range(count)]
         for replica in replicas:
+            if replica.settings is not self._settings:
+                with self._engines:
+                    replica.reconfigure(self._settings)
             if (entries := replica.fetch()) != []:
                 with self._engines:
                     replica.apply(entries)

@@ -30,6 +30,8 @@ class Learner:
     """Owns one shard. Whatever goes wrong, it goes on only from what Redis holds."""
 
     def __init__(self, cursor: Cursor, store: Store, settings: Settings) -> None:
+        self.settings = settings
+        """Any others that are put here hold from the next commit on."""
         self._cursor = cursor
         self._journal = Journal(store, settings)
         self._progress = Progress()
@@ -92,6 +94,7 @@ class Learner:
                 async with self._engine:
                     started = time.monotonic()
                     try:
+                        await self._reconfigure(dispatcher)
                         await asyncio.to_thread(self._commit, dispatcher)
                     except BaseException:
                         self._cursor.seek(None)
@@ -101,6 +104,12 @@ class Learner:
         finally:
             for task in tasks:
                 task.cancel()
+
+    async def _reconfigure(self, dispatcher: Dispatcher) -> None:
+        if (settings := self.settings) is not self._journal.settings:
+            dispatcher.reconfigure(settings)
+            await asyncio.to_thread(self._journal.reconfigure, settings)
+            self._has_news = True
 
     def _commit(self, dispatcher: Dispatcher) -> None:
         journal, progress = self._journal, self._progress

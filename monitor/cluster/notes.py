@@ -24,6 +24,8 @@ class Note(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """How many rows the front refused, by reason."""
     retire: Annotated[str, msgspec.Meta(max_length=1000)] | None = None
     """A service to retire."""
+    delete: Annotated[str, msgspec.Meta(max_length=1000)] | None = None
+    """A service to forget."""
     silence: Silence | None = None
     unsilence: Annotated[str, msgspec.Meta(max_length=MAX_ID_BYTES)] | None = None
     """The id of a silence to end."""
@@ -31,7 +33,7 @@ class Note(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def is_change(self) -> bool:
         """Whether it holds an operator's change, which every shard must make at this place."""
-        return (self.retire, self.silence, self.unsilence) != (None, None, None)
+        return (self.retire, self.delete, self.silence, self.unsilence) != (None,) * 4
 
     def header(self) -> tuple[str, bytes]:
         return HEADER, msgspec.json.encode(self)

@@ -57,7 +57,7 @@ class Progress(msgspec.Struct):
                     batcher.add(calls, self._horizon(envelope, earliest=envelope.times[0]))
                 self.times[envelope.source] = envelope.times[1]
             monitor.count_rejected(envelope.rejected_from(mark))
-            if envelope.retire or envelope.silence or envelope.unsilence:
+            if envelope.retire or envelope.delete or envelope.silence or envelope.unsilence:
                 batcher.flush()
                 _make_changes(envelope, monitor)
             self.marks[envelope.source] = envelope.end
@@ -89,6 +89,8 @@ class Progress(msgspec.Struct):
 def _make_changes(envelope: Envelope, monitor: TrustMonitor) -> None:
     if envelope.retire:
         monitor.retire(envelope.retire)
+    if envelope.delete:
+        monitor.delete(envelope.delete)
     if envelope.unsilence:
         monitor.unsilence(envelope.unsilence)
     if envelope.silence:

@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import AsyncExitStack
 from functools import partial
+from weakref import WeakSet
 
 from monitor.cluster.agreement import Agreement
 from monitor.cluster.decoder import Decoder, Decoding
@@ -33,6 +34,13 @@ class Worker:
         self._sender = Sender(settings.cluster)
         self._namespace = Namespace(settings.cluster)
         self._agreement = Agreement(self._namespace, settings)
+        self._decoding: Decoding | None = None
+        self._learners: WeakSet[Learner] = WeakSet()
+        self._reloaded: Settings | None = None
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Take reloaded settings, and bring the other workers to them, at the next renewal."""
+        self._reloaded = settings
 
     async def run(self) -> None:
         cluster = self._settings.cluster
@@ -55,7 +63,7 @@ class Worker:
         if topics.shards.partitions > 1:
             routes = Routes(topics.routes, topics.shards.partitions, routes_broker, self._sender)
             await retry(partial(self._load_routes, routes, topics))
-        decoding = Decoding(settings.inputs, topics, self._sender, routes)
+        decoding = self._decoding = Decoding(self._settings.inputs, topics, self._sender, routes)
         await retry(partial(self._look, decoding))
         tasks.create_task(self._keep_looking(decoding))
         tasks.create_task(self._keep_shards(topics.shards.partitions))
@@ -64,7 +72,9 @@ class Worker:
             return Decoder(cursor, decoding)
 
         def learner(cursor: Cursor) -> Lane:
-            return Learner(cursor, RedisStore(self._namespace, cursor.partition), settings)
+            lane = Learner(cursor, RedisStore(self._namespace, cursor.partition), self._settings)
+            self._learners.add(lane)
+            return lane
 
         names = " and ".join(topic.name for topic in topics.calls)
         log.info("joining the group %s to read %s", group_of(settings.cluster), names)
@@ -101,8 +111,15 @@ class Worker:
 
     async def _keep_agreement(self) -> None:
         while True:
-            await asyncio.sleep(self._settings.cluster.session_timeout / 4)
-            await retry(partial(asyncio.to_thread, self._agreement.renew))
+            await asyncio.sleep(min(self._settings.cluster.session_timeout / 4, PAUSE))
+            reloaded, self._reloaded = self._reloaded, None
+            if reloaded:
+                self._agreement.propose(reloaded)
+            self._settings = await retry(partial(asyncio.to_thread, self._agreement.renew))
+            if self._decoding:
+                self._decoding.settings = self._settings.inputs
+            for learner in self._learners:
+                learner.settings = self._settings
 
     async def _keep_shards(self, count: int) -> None:
         """Fronts read the number of shards from Redis, which may have come back empty."""

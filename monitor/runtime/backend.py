@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from monitor.inputs.calls import Batch, Receipt
 from monitor.inputs.silences import Silence
+from monitor.settings import Settings
 from monitor.state.commits import Header
 
 if TYPE_CHECKING:
@@ -76,6 +77,12 @@ class Backend(Protocol):
 
     async def retire(self, service: str) -> None:
         """Durably end a service's alerts, and stop offering it. Raises as `submit` does."""
+
+    async def delete(self, service: str) -> None:
+        """Durably forget a service. Raises as `submit` does."""
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Take reloaded settings, from the next commit on."""
 
     async def silence(self, silence: Silence) -> None:
         """Durably give a silence to every shard. Raises as `submit` does."""

@@ -48,6 +48,7 @@ class EmbeddedBackend:
     """
 
     def __init__(self, store: Store, settings: Settings) -> None:
+        self._settings = settings
         self._journal = Journal(store, settings)
         self._dispatcher = Dispatcher(settings)
         self._max_waiting = settings.serve.max_waiting_calls
@@ -85,6 +86,13 @@ class EmbeddedBackend:
 
     async def retire(self, service: str) -> None:
         await self._durably(lambda monitor: monitor.retire(service), 1)
+
+    async def delete(self, service: str) -> None:
+        await self._durably(lambda monitor: monitor.delete(service), 1)
+
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings = settings
+        self._wake.set()
 
     async def silence(self, silence: Silence) -> None:
         await self._durably(lambda monitor: monitor.silence(silence), 1)
@@ -133,6 +141,9 @@ class EmbeddedBackend:
     async def _commit_and_answer(self) -> None:
         jobs = list(self._jobs)
         try:
+            if (settings := self._settings) is not self._journal.settings:
+                self._dispatcher.reconfigure(settings)
+                await self._in_thread(lambda: self._journal.reconfigure(settings))
             results = await self._in_thread(lambda: self._commit(jobs))
         except Exception as error:
             self._note_failure(error)

@@ -42,7 +42,7 @@ class Intake:
         """`skipped` is where it counts the rows that are no calls."""
         self.bodies = Bodies(settings.serve.max_body_bytes)
         self._backend = backend
-        self._settings = settings
+        self.inputs = settings.inputs
         self._clock = clock
         self._skipped = skipped
         self._light = ThreadPoolExecutor(2, "decode")
@@ -56,7 +56,7 @@ class Intake:
             arrival = self._clock()
 
             def read_calls() -> Batch:
-                batch = decode(body, request.content_type, self._settings.inputs, arrival)
+                batch = decode(body, request.content_type, self.inputs, arrival)
                 batch = replace(batch, calls=stamp_arrival(batch.calls, arrival))
                 return confine(batch, request[REPORTER]) if REPORTER in request else batch
 

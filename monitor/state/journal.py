@@ -10,7 +10,6 @@ from monitor.settings import Settings
 from monitor.state.commits import Commit, Header, LoggedBatch, engine_settings
 from monitor.state.replica import Replica
 from monitor.state.store import Entry
-from monitor.trust_monitor import TrustMonitor
 
 # The log is folded into a snapshot when it outgrows both the last snapshot and this size. So
 # stored size and recovery time follow the state's size, not the stream's age.
@@ -35,11 +34,10 @@ class Journal(Replica):
 
     def reconfigure(self, settings: Settings) -> None:
         """Go on under other settings. A log has one set, so the next commit begins a new one."""
-        self.settings = settings
-        if engine_settings(self.monitor.settings) != engine_settings(settings):
-            self._needs_snapshot, monitor = True, TrustMonitor(settings)
-            monitor.restore(self.monitor.snapshot())
-            self.monitor = monitor
+        self.settings, held = settings, self.monitor.settings
+        if (engine_settings(held), held.routing) != (engine_settings(settings), settings.routing):
+            self._needs_snapshot = True
+            self._rebuild(settings)
 
     def commit(
         self, position: dict[str, Any] | None = None, *, learned: Sequence[Batch] | None = None

@@ -52,6 +52,17 @@ class Replica:
             self.monitor = monitor
             self._advance(entry, commit)
 
+    def reconfigure(self, settings: Settings) -> None:
+        """Take other settings. Only `routing` is a reader's own: the rest come with the log."""
+        self.settings, held = settings, self.monitor.settings
+        if held.routing != settings.routing:
+            self._rebuild(held.model_copy(update={"routing": settings.routing}))
+
+    def _rebuild(self, settings: Settings) -> None:
+        monitor = TrustMonitor(settings)
+        monitor.restore(self.monitor.snapshot())
+        self.monitor = monitor
+
     def _new_monitor(self, snapshot: Commit) -> TrustMonitor:
         try:
             return TrustMonitor(Settings(**dict(self.settings) | snapshot.settings))

@@ -26,7 +26,9 @@ def run(*arguments):
 def calls():
     """A month in which the quickest vendor was down for two days."""
     calls = calls_over(31, 80_000)
-    calls.loc[between(calls, MARCH + 9 * DAY, MARCH + 11 * DAY).query("service == 's0'").index, "status"] = 503
+    calls.loc[
+        between(calls, MARCH + 9 * DAY, MARCH + 11 * DAY).query("service == 's0'").index, "status"
+    ] = 503
     return calls.replace({"service": {"s3": FORMULA}})
 
 
@@ -38,12 +40,16 @@ def file(calls, tmp_path_factory):
 
 
 def test_a_replayed_months_report_equals_the_figures_of_its_calls(calls, file):
-    report = json.loads(run("report", file, "--from", "2025-03-01", "--to", "2025-04-01", "--json").stdout)
+    report = json.loads(
+        run("report", file, "--from", "2025-03-01", "--to", "2025-04-01", "--json").stdout
+    )
     assert_agree(report["services"], calls, "service", "service")
     (incident,) = report["incidents"]
     assert report["services"][0]["service"] == incident["service"] == "s0"
     assert incident["seconds"] == pytest.approx(2 * DAY, rel=0.01)
-    assert json.loads(run("replay", file, "--json").stdout)["report"]["services"] == report["services"]
+    assert (
+        json.loads(run("replay", file, "--json").stdout)["report"]["services"] == report["services"]
+    )
 
 
 def test_a_replay_leads_with_the_whole_period_and_labels_the_end(file):
@@ -53,9 +59,14 @@ def test_a_replay_leads_with_the_whole_period_and_labels_the_end(file):
 
 
 def test_a_day_in_a_zone_is_that_zones_day(calls, file):
-    printed = run("report", file, "--period", "30 March 2025", "--tz", "europe/berlin", "--csv", "-")
+    printed = run(
+        "report", file, "--period", "30 March 2025", "--tz", "europe/berlin", "--csv", "-"
+    )
     rows = list(csv.DictReader(io.StringIO(printed.stdout)))
-    assert (rows[0]["start"], rows[0]["end"]) == ("2025-03-30T00:00:00+01:00", "2025-03-31T00:00:00+02:00")
+    assert (rows[0]["start"], rows[0]["end"]) == (
+        "2025-03-30T00:00:00+01:00",
+        "2025-03-31T00:00:00+02:00",
+    )
     day = between(calls, MARCH + 29 * DAY - HOUR, MARCH + 30 * DAY - 2 * HOUR)
     assert sum(float(row["calls"]) for row in rows) == day["weight"].sum()
     assert f"'{FORMULA}" in [row["service"] for row in rows]
@@ -96,7 +107,9 @@ def test_mistakes_are_named_before_anything_is_read_or_written(file):
 
 def test_a_replay_says_when_a_group_has_too_many_operations(tmp_path):
     lines = [f"a,shop,GET /item/x{'abcdefghij'[n % 10]}y,0.1\n" for n in range(100)]
-    (path := tmp_path / "calls.csv").write_text("service,group,operation,response_time\n" + "".join(lines))
+    (path := tmp_path / "calls.csv").write_text(
+        "service,group,operation,response_time\n" + "".join(lines)
+    )
     (config := tmp_path / "t.toml").write_text("[limits]\noperations = 4\n")
     words = "shop reached its cap on operations (4), so 60 calls"
     assert words in run("replay", path, "--config", config).stdout

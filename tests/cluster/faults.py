@@ -75,7 +75,7 @@ class Victim(ExitStack):
         wait_until(has_learned, 240)
 
     def outcome(self):
-        """Once all is learned: each front's services and status."""
+        """Once all is learned: each front's services, status and report."""
         self.traffic.finish()
         time.sleep(2)  # fronts look at Kafka once a second
 
@@ -83,7 +83,8 @@ class Victim(ExitStack):
             statuses = [front.get("/v1/status") for front in self.fronts]
             services = [front.get("/v1/services")["services"] for front in self.fronts]
             is_settled = not any(status["lag"] or status["stale"] for status in statuses)
-            return is_settled and (services, statuses)
+            reports = [front.get("/v1/report")["services"] for front in self.fronts]
+            return is_settled and (services, statuses, reports)
 
         return wait_until(answers, 240)
 

@@ -18,13 +18,15 @@ def miscounts(directory, faults, program=("monitor",), brokers=1):
             print(f"{time.strftime('%X')} fault {number}: {fault.__name__}", flush=True)
             fault(victim)
             victim.wait_for_learning()
-        (rows, other_rows), (status, _) = victim.outcome()
-    assert rows == other_rows
+        (rows, other_rows), (status, _), (report, other_report) = victim.outcome()
+    assert rows == other_rows and report == other_report
     counted = {row["service"]: row["calls"] for row in rows}
     assert len(counted) == len(rows)
     sent = dict(victim.traffic.sent)
     print(f"{sum(sent.values())} calls to {len(sent)} services")
-    sent |= {"accepted": sum(sent.values()), "rejected": victim.traffic.bad, "missing": 0}
+    counted |= {f"history of {row['service']}": row["calls"] for row in report}
+    history = {f"history of {service}": calls for service, calls in sent.items()}
+    sent |= history | {"accepted": sum(sent.values()), "rejected": victim.traffic.bad, "missing": 0}
     counted |= {total: status[total] for total in ("accepted", "rejected", "missing")}
     pairs = {name: (sent.get(name), counted.get(name)) for name in sent | counted}
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}

@@ -73,4 +73,8 @@ def test_shares_are_of_the_judged_calls():
     monitor = learned({"service": ["a"] * 4, "status": [200, 503, 404, 404], "response_time": 0.1})
     assert monitor.users()["good_share"].to_pylist() == [0.5]
     assert monitor.services()["failure_share"].to_pylist() == [0.5]
-    assert learned({"service": ["a"], "status": 404, "response_time": 0.1}).users()["good_share"].null_count
+    assert (
+        learned({"service": ["a"], "status": 404, "response_time": 0.1})
+        .users()["good_share"]
+        .null_count
+    )

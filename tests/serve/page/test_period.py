@@ -25,7 +25,9 @@ def open_report(tmp_path, open_page):
 
 
 def test_a_vendor_sees_its_own_short_outage_and_no_competitor_or_caller(open_report):
-    scene = Scene(30_000, rate=4, users=2, services=2, failures=0.002).fail(9000, 9070, service="s0")
+    scene = Scene(30_000, rate=4, users=2, services=2, failures=0.002).fail(
+        9000, 9070, service="s0"
+    )
     calls = scene.calls.replace({"service": {"s1": "rival"}, "user": {"u0": "our-billing"}})
     page = open_report(calls, "s0", viewport={"width": 390, "height": 800})
     expect(page.get_by_role("heading", level=1)).to_have_text("1 incident; the target was met")
@@ -51,5 +53,14 @@ def test_hostile_names_stay_text(open_report):
 
 
 def test_a_near_miss_never_reads_as_met():
-    assert list(map(wording.nines, (0.9989999, 0.999, 0.9999999))) == ["99.899%", "99.900%", "99.999%"]
-    assert list(map(wording.budget, (0.999, 0, -0.001, -2))) == ["99% left", "0% left", "1% over", "3.0\xd7 spent"]
+    assert list(map(wording.nines, (0.9989999, 0.999, 0.9999999))) == [
+        "99.899%",
+        "99.900%",
+        "99.999%",
+    ]
+    assert list(map(wording.budget, (0.999, 0, -0.001, -2))) == [
+        "99% left",
+        "0% left",
+        "1% over",
+        "3.0\xd7 spent",
+    ]
