@@ -73,6 +73,9 @@ def _services(old: np.ndarray, new: np.ndarray, texts: dict[str, list]) -> None:
     _put(new["consensus"], record=old["consensus"]["good"])
     judged = old["activity"]["calls"] - old["activity"]["caller_errors"]
     _put(new["totals"], judged=judged, failures=old["activity"]["failures"])
+    _put(new["totals"], calls=old["activity"]["calls"], refusals=old["activity"]["caller_errors"])
+    edges = new["histogram"]["edges"]  # its calls may have lain anywhere in their bins
+    edges[old["key"] != 0] = np.resize([1, 255], edges.shape[1])
     _put(new["classifier"], advantage=4.0 * (old["key"] != 0))
     _put(
         evidence,

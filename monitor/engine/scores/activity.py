@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.core.kernel import clip, kernel, record
+from monitor.engine.core.kernel import Record, clip, kernel, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.history.slots import QUANTILES, share
 from monitor.engine.model import Columns, Metric, Model, columns_of
@@ -16,11 +16,14 @@ LOG_FASTEST = math.log(1e-4)
 BIN_WIDTH = 1 / 6
 # The histogram is halved after this many successes, so it describes the last thousand or so.
 HALVING_CALLS = 512
+# Each bin knows where in it its fastest and slowest calls lay, from 1 to this, or 0 if it does not.
+# So a steady 990 ms is not spread over a bin that reaches past 1 s.
+PLACES = 255
 THROTTLED = 429
 
 
 class Activity(Model):
-    """`activity` counts every call as one, and `totals` each judged one by its weight."""
+    """`activity` counts every call as one, and `totals` by its weight."""
 
     fields = {
         "users": {
@@ -28,7 +31,7 @@ class Activity(Model):
             "totals": record(judged="f8", good="f8"),
         },
         "services": {
-            "totals": record(judged="f8", failures="f8"),
+            "totals": record(calls="f8", judged="f8", failures="f8", refusals="f8"),
             "activity": record(
                 calls="i8",
                 good="i8",
@@ -39,8 +42,9 @@ class Activity(Model):
                 unjudged="i8",  # callers' errors, early cancellations and health checks
                 last_seen="f8",
             ),
-            "histogram": record(until_halving="i4", weights=("f4", BINS)),
+            "histogram": record(until_halving="i4", weights=("f4", BINS), edges=("u1", 2 * BINS)),
         },
+        "groups": {"totals": record(judged="f8", failures="f8")},
         "pairs": {"activity": record(last_seen="f8", calls="i8")},
     }
     metrics = (
@@ -61,15 +65,22 @@ class Activity(Model):
             state.services["histogram"],
             state.users["totals"],
             state.services["totals"],
+            state.groups["totals"],
         )
+
+    def group_totals(self) -> pa.Table:
+        """Each group's judged and failed calls so far. One that found no upstream has failed."""
+        groups = self.state.groups
+        rows = np.flatnonzero(groups["totals"]["judged"])
+        names = pa.array(groups.texts["name"][rows], pa.string())
+        return pa.table({"group": names} | columns_of(groups["totals"], rows))
 
     def service_columns(self, rows: np.ndarray) -> Columns:
         services = self.state.services
         totals, shares = services["totals"][rows], np.array(list(QUANTILES.values()))
         return {
             **columns_of(services["activity"], rows),
-            "weighted_judged": totals["judged"],
-            "weighted_failures": totals["failures"],
+            **{f"weighted_{name}": totals[name] for name in totals.dtype.names or ()},
             "failure_share": share(totals["failures"], totals["judged"]),
             **dict(zip(QUANTILES, _quantiles(services["histogram"], rows, shares), strict=True)),
         }
@@ -91,6 +102,7 @@ def _count(
     histograms: np.ndarray,
     user_totals: np.ndarray,
     service_totals: np.ndarray,
+    group_totals: np.ndarray,
 ) -> None:
     for position, call in enumerate(calls):
         later = upcoming(calls, position)
@@ -104,8 +116,13 @@ def _count(
         judged = call.succeeded or call.failed
         user_totals[call.user].judged += call.weight * judged
         user_totals[call.user].good += call.weight * call.good
-        service_totals[call.service].judged += call.weight * judged
-        service_totals[call.service].failures += call.weight * call.failed
+        totals, group = service_totals[call.service], group_totals[call.group]
+        totals.calls += call.weight
+        totals.judged += call.weight * judged
+        totals.failures += call.weight * call.failed
+        totals.refusals += call.weight * call.refused
+        group.judged += call.weight * (judged | call.no_upstream)
+        group.failures += call.weight * (call.failed | call.no_upstream)
         pair.calls += 1
         user.calls += 1
         user.good += call.good
@@ -117,28 +134,42 @@ def _count(
         service.cancelled += call.cancelled
         service.unjudged += not judged
         if call.timed and not call.superseded:
-            histogram = histograms[call.service]
-            position = (call.log_response_time - LOG_FASTEST) / BIN_WIDTH
-            histogram.weights[int(clip(position, 0, BINS - 1))] += call.weight * call.belief
-            histogram.until_halving -= 1
-            if histogram.until_halving < 0:
-                histogram.until_halving = HALVING_CALLS
-                for number in range(BINS):
-                    histogram.weights[number] *= 0.5
+            _add(histograms[call.service], call.log_response_time, call.weight * call.belief)
+
+
+@step
+def _add(histogram: Record, log_time: float, weight: float) -> None:
+    position = clip((log_time - LOG_FASTEST) / BIN_WIDTH, 0, BINS - 1)
+    number, edges = int(position), histogram.edges
+    place = 1 + int((position - number) * PLACES)
+    histogram.weights[number] += weight
+    edges[2 * number] = min(edges[2 * number] or PLACES, place)
+    edges[2 * number + 1] = max(edges[2 * number + 1], place)
+    histogram.until_halving -= 1
+    if histogram.until_halving < 0:
+        histogram.until_halving = HALVING_CALLS
+        for number in range(BINS):
+            histogram.weights[number] *= 0.5
+            # They close in, until calls push them out again.
+            inward = (edges[2 * number + 1] - edges[2 * number]) // 4
+            edges[2 * number] += inward
+            edges[2 * number + 1] -= inward
 
 
 @kernel
 def _quantiles(histograms: np.ndarray, services: np.ndarray, shares: np.ndarray) -> np.ndarray:
     times = np.full((len(shares), len(services)), np.nan)
     for column in range(len(services)):
-        weights = histograms[services[column]].weights
+        weights, edges = histograms[services[column]].weights, histograms[services[column]].edges
         total = 0.0
         for weight in weights:
             total += weight
         below, row = 0.0, 0
         for number in range(BINS):
             while row < len(shares) and below + weights[number] > shares[row] * total:
-                position = number + (shares[row] * total - below) / weights[number]
+                low, high = edges[2 * number] or 1, edges[2 * number + 1] or PLACES
+                within = (shares[row] * total - below) / weights[number]
+                position = number + (low - 1 + within * (high - low)) / PLACES
                 times[row, column] = math.exp(LOG_FASTEST + BIN_WIDTH * position)
                 row += 1
             below += weights[number]
