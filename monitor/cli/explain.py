@@ -1,6 +1,7 @@
 """`trustmon explain`."""
 
 import json
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,6 +41,11 @@ def explain(
         ),
     ] = None,
     user: Annotated[str | None, typer.Option(help="Answer for this user's calls.")] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help="Explain the worst incident since then: 2h."),
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="And until then.")] = None,
     as_json: Json = False,
     config: Config = None,
     format: reading.Format = None,
@@ -49,15 +55,19 @@ def explain(
     encoding: reading.Encoding = "utf-8",
 ) -> None:
     """Say what goes with a service's bad calls, and its trust given conditions or preferences."""
+    from monitor.inputs.moments import read_range
+
+    since, until = read_range(start, end, None, time.time())
     conditions, preferences = parse_given(given or ()), parse_preferences(prefer or ())
     if reading.is_server(source):
-        terms = {"service": service, "user": user, "given": given, "prefer": prefer}
+        terms: dict[str, Any] = {"service": service, "user": user, "given": given, "prefer": prefer}
+        terms |= {"from": since, "to": until}
         query = urlencode({name: value for name, value in terms.items() if value}, doseq=True)
         answer = reading.ask(Remote(source, timeout=PATIENCE), f"/v1/explain?{query}", "summary")
     else:
         options = reading.file_options(format, columns, None, time_format, decimal, encoding)
         answer = learn_file(Path(source), config, options).explain(
-            service, user, conditions, preferences
+            service, user, conditions, preferences, since, until
         )
     print(json.dumps(answer, indent=2) if as_json else "\n".join(map(visible, _lines(answer))))
 

@@ -131,7 +131,9 @@ def _choose_rows(
     if focus.kind and not during.any():  # the summary says so, and the networks can still answer
         during = usable
     if not during.any():
-        raise InputError(f"too few calls to {service!r} are still sampled from that time: none")
+        raise InputError(
+            f"too few calls to {service!r} are sampled from then: the sample holds only recent ones"
+        )
     theirs = samples["user"].to_numpy() == user
     is_pair = bool(user) and (during & theirs).sum() >= ENOUGH_FOR_A_PAIR
     rows = np.flatnonzero(usable & theirs if is_pair else usable)

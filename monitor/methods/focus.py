@@ -20,7 +20,10 @@ class Focus(NamedTuple):
 
 
 def focus_of(alerts: pa.Table, now: float, start: float | None, end: float | None) -> Focus:
-    """Of one service's alerts, the latest if it is recent, or in a period the costliest."""
+    """Of one service's alerts, the latest if it is recent.
+
+    In a period it is the one that still goes on, or else the costliest.
+    """
     asked = Focus(-math.inf if start is None else start, math.inf if end is None else end)
     incidents = []
     for alert in alerts.filter(pc.field("cause") != "silence").to_pylist():
@@ -29,7 +32,7 @@ def focus_of(alerts: pa.Table, now: float, start: float | None, end: float | Non
             max(alert["onset"], asked.start), min(until, asked.end), alert["kind"], alert["cause"]
         )
         if asked != Focus() and focus.start < focus.end:
-            incidents.append(((0.0, alert["lost_calls"]), focus))
+            incidents.append(((float(focus.end == math.inf), alert["lost_calls"]), focus))
         elif asked == Focus() and (alert["ended"] or now) > now - RECENT_SECONDS:
             incidents.append(((until, alert["lost_calls"]), focus))
     return max(incidents, key=lambda each: each[0])[1] if incidents else asked

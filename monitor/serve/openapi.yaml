@@ -249,6 +249,9 @@ paths:
         - { name: user, in: query, schema: { type: string } }
         - { name: given, in: query, schema: *names, example: [region=eu] }
         - { name: prefer, in: query, schema: *names, example: [response_time=2] }
+        - { name: from, in: query, schema: { type: string }, description: As for the report. }
+        - { name: to, in: query, schema: { type: string } }
+        - { name: tz, in: query, schema: { type: string } }
       responses:
         "200":
           description: The explanation, from a sample of recent calls.
@@ -265,6 +268,8 @@ paths:
                   bad_calls: { type: integer }
                   since: { type: number }
                   until: { type: number }
+                  incident: { <<: *text_or_null, description: The kind of the alert whose calls it describes. }
+                  too_few: { type: boolean, description: Whether too few calls are sampled to find anything. }
                   summary: { type: string }
                   variables: *names
                   findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
@@ -569,7 +574,9 @@ components:
         failures: { type: integer }
         weighted_judged: { type: number, description: "Its good and bad calls so far, by weight." }
         weighted_failures: { type: number }
-        failure_share: { <<: *number_or_null, description: Their ratio. }
+        weighted_refusals: { type: number }
+        weighted_calls: { type: number, description: "All its calls so far, by weight." }
+        failure_share: { <<: *number_or_null, description: "`weighted_failures` over `weighted_judged`." }
         window_calls: { type: number, description: "Judged calls in the last 30 days, by weight." }
         window_failures: { type: number }
         availability: { <<: *number_or_null, description: The share of those that did not fail. }

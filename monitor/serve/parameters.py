@@ -1,5 +1,7 @@
 """The query string of each route."""
 
+import time
+from contextlib import suppress
 from typing import Annotated, Literal, TypeVar, get_origin
 
 import msgspec
@@ -7,6 +9,7 @@ from aiohttp import web
 
 from monitor.errors import InputError
 from monitor.inputs.calls import DEFAULT_USER
+from monitor.inputs.moments import read_range
 
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 Limit = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
@@ -59,25 +62,29 @@ class ChooseParameters(Parameters):
     user: Name | None = None
 
 
-class ExplainParameters(Parameters):
+class PeriodParameters(Parameters, rename={"start": "from", "end": "to"}, kw_only=True):
+    start: str | None = None
+    end: str | None = None
+    tz: str | None = None
+
+    def period(self) -> tuple[float | None, float | None]:
+        """Unix seconds for each end that is given. Looking up a zone reads the disk."""
+        return read_range(_seconds(self.start), _seconds(self.end), self.tz, time.time())
+
+
+class ExplainParameters(PeriodParameters):
     service: Name
     user: Name | None = None
     given: list[str] = []
     prefer: list[str] = []
 
 
-class HistoryParameters(Parameters, rename={"start": "from", "end": "to"}):
+class HistoryParameters(PeriodParameters):
     service: Name
-    start: str | None = None
-    end: str | None = None
     step: str | None = None
-    tz: str | None = None
 
 
-class ReportParameters(Parameters, rename={"start": "from", "end": "to"}):
-    start: str | None = None
-    end: str | None = None
-    tz: str | None = None
+class ReportParameters(PeriodParameters):
     group: Name | None = None
     service: list[Name] = []
     format: Literal["json", "csv", "html"] = "json"
@@ -99,3 +106,10 @@ def read_parameters(request: web.Request, kind: type[P]) -> P:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{error}; this route takes {', '.join(types)}") from None
+
+
+def _seconds(text: str | None) -> str | float | None:
+    """To a program, any number is Unix seconds, even one that looks like a year."""
+    with suppress(ValueError):
+        return float(text or "")
+    return text

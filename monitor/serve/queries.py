@@ -110,7 +110,10 @@ def query_routes(backend: Backend, slow_lane: SlowLane, stream_timeout: float) -
     async def explanation(request: web.Request) -> web.Response:
         asked = read_parameters(request, parameters.ExplainParameters)
         given, preferences = parse_given(asked.given), parse_preferences(asked.prefer)
-        document = await slow_lane.explain(asked.service, asked.user, given, preferences or None)
+        period = await asyncio.to_thread(asked.period)
+        document = await slow_lane.explain(
+            asked.service, asked.user, given, preferences or None, *period
+        )
         return await answer(lambda _: document)
 
     return routes

@@ -5,6 +5,8 @@ from urllib.request import Request, urlopen
 import pandas as pd
 import pytest
 
+from tests.engine.streams import START
+from tests.methods.test_focus import versioned
 from tests.servers import free_port
 from tests.servers.trustmon import Serve
 from tests.views.traffic import EXPORT, api
@@ -73,3 +75,14 @@ def test_calls_are_broken_down_by_operation(trustmon, tmp_path):
     lines = trustmon("explain", "api-0", tmp_path / "calls.csv").stdout.splitlines()
     export, items = lines[lines.index("By operation:") + 1 :][:2]
     assert export.startswith(f"  {EXPORT}: 100% of") and items.startswith("  GET /items: 0% of")
+
+
+def test_a_past_incident_is_explained_from_a_file_and_from_a_server(trustmon, tmp_path):
+    scene = versioned(rate=1).fail(1000, 1200, service="s0", **{"context.region": "eu"})
+    scene.calls.to_csv(file := tmp_path / "calls.csv", index=False)
+    period = "--from", str(START + 500), "--to", str(START + 2000)
+    with Serve(tmp_path / "serve") as server:
+        assert trustmon("replay", file, "--to", server.url).returncode == 0
+        for source in (file, server.url):
+            shown = trustmon("explain", "s0", source, *period).stdout
+            assert "Bad calls go with region = eu: 100% of" in shown

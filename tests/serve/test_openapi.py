@@ -75,7 +75,15 @@ async def test_the_routes_are_those_described(empty):
     assert routes - {("GET", "/static")} == set(OPERATIONS)
 
 
-@pytest.mark.parametrize("kind", parameters.Parameters.__subclasses__())
+@pytest.mark.parametrize(
+    "kind",
+    [
+        kind
+        for base in (parameters.Parameters, parameters.PeriodParameters)
+        for kind in base.__subclasses__()
+        if kind is not parameters.PeriodParameters
+    ],
+)
 def test_the_parameters_are_those_described(kind):
     path = "/v1/" + kind.__name__.removesuffix("Parameters").lower()
     described = OPERATIONS["GET", path]["parameters"]

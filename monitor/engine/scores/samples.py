@@ -162,20 +162,23 @@ def _faded(load: float, age: float) -> float:
 
 
 @step
-def _thinned(counted: Record, time: float, chance: float, most: int) -> float:
+def _thinned(counted: Record, time: float, chance: float, most: float) -> float:
     """Count a call that has this chance, and lower that until about `most` a `SPAN` are kept."""
     counted.load, counted.time = _faded(counted.load, time - counted.time) + chance, time
     return chance * most / counted.load if counted.load > most else chance
 
 
 @step
-def _extra_chance(extra: Record, stream: Record, call: Record, share: float, has: float) -> float:
+def _extra_chance(
+    extra: Record, stream: Record, call: Record, share: float, has: float, load: float
+) -> float:
     """The chance of being kept as an extra call, for one that `has` a chance already."""
     if call.troubled:
         wanted = _thinned(extra.trouble, call.time, share, TROUBLE_DEPTH)
         return _thinned(stream.trouble, call.time, max(wanted - has, 0.0), EXTRA_CAPACITY)
     # A service reuses its few places, and they need to last only until its trouble is noticed.
-    return _thinned(stream.lead_in, call.time, share - has, 4 * EXTRA_CAPACITY)
+    # Where bad calls are common, the stream's `load` bounds the cost.
+    return _thinned(stream.lead_in, call.time, share - has, min(load / 8, 4 * EXTRA_CAPACITY))
 
 
 @kernel
@@ -206,7 +209,7 @@ def _choose(calls: np.ndarray, services: np.ndarray, streams: np.ndarray) -> np.
         if call.troubled or extra.following:
             chance /= crowding
             extra.following -= extra.following > 0
-            more = _extra_chance(extra, stream, call, share, chance)
+            more = _extra_chance(extra, stream, call, share, chance, load)
             if not kept and draw < chance + more:
                 kept = True
                 if call.troubled:

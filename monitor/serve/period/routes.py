@@ -1,14 +1,12 @@
 """The routes that answer about the past."""
 
 import asyncio
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from aiohttp import web
 
-from monitor.inputs.moments import read_range, read_zone
+from monitor.inputs.moments import read_zone
 from monitor.runtime.backend import Backend
 from monitor.serve.parameters import HistoryParameters, ReportParameters, read_parameters
 from monitor.serve.period import files
@@ -30,7 +28,7 @@ def period_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
     @routes.get("/v1/history")
     async def history(request: web.Request) -> web.Response:
         asked = read_parameters(request, HistoryParameters)
-        service, period = asked.service, await asyncio.to_thread(_period, asked)
+        service, period = asked.service, await asyncio.to_thread(asked.period)
 
         def query(shards: Shards) -> dict[str, Any]:
             points = owner_of(shards, service).history(service, *period, asked.step)
@@ -41,23 +39,12 @@ def period_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
     @routes.get("/v1/report")
     async def period_report(request: web.Request) -> web.Response:
         asked = read_parameters(request, ReportParameters)
-        period = await asyncio.to_thread(_period, asked)
+        period = await asyncio.to_thread(asked.period)
         charts = asked.charts or asked.format == "html"
         document = await read(lambda s: report(s, *period, asked.group, asked.service, charts))
         return await asyncio.to_thread(_respond, document, asked)
 
     return routes
-
-
-def _period(asked: HistoryParameters | ReportParameters) -> tuple[float | None, float | None]:
-    return read_range(_seconds(asked.start), _seconds(asked.end), asked.tz, time.time())
-
-
-def _seconds(text: str | None) -> str | float | None:
-    """To a program, any number is Unix seconds, even one that looks like a year."""
-    with suppress(ValueError):
-        return float(text or "")
-    return text
 
 
 def _respond(document: dict[str, Any], asked: ReportParameters) -> web.Response:
