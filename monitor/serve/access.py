@@ -46,13 +46,15 @@ def guard_access(settings: ServeSettings) -> Middleware:
         elif request.path not in PROBES:
             needed = "read" if request.method in {hdrs.METH_GET, hdrs.METH_HEAD} else "report"
             role, reporter = grants.get(_digest(_token_of(request)), (None, None))
-            if role is None:
-                raise web.HTTPUnauthorized(
-                    text=f"send a {needed} token, as `Authorization: Bearer TOKEN`",
-                    headers={hdrs.WWW_AUTHENTICATE: 'Basic realm="trustmon"'},
-                )
             if role != needed:
-                raise web.HTTPForbidden(text=f"this needs a {needed} token, not a {role} token")
+                text = f"send a {needed} token, as `Authorization: Bearer TOKEN`"
+                text = f"this needs a {needed} token, not a {role} token" if role else text
+                # A browser keeps sending a login until it gets a 401.
+                if role and not is_browser(request):
+                    raise web.HTTPForbidden(text=text)
+                raise web.HTTPUnauthorized(
+                    text=text, headers={hdrs.WWW_AUTHENTICATE: 'Basic realm="trustmon"'}
+                )
             if reporter:
                 request[REPORTER] = reporter
         return await handler(request)
@@ -73,6 +75,12 @@ def may_read(settings: ServeSettings, token: str) -> bool:
     if needed := settings.read_token:
         return _digest(token) == _digest(needed.get_secret_value())
     return not settings.has_tokens
+
+
+def is_browser(request: web.Request) -> bool:
+    """Whether a person has opened this address, and so expects a page."""
+    accepted = request.headers.get(hdrs.ACCEPT, "")
+    return request.method == hdrs.METH_GET and accepted.startswith("text/html,application/xhtml")
 
 
 def refuse_reporters(request: web.Request, action: str) -> None:
@@ -112,11 +120,12 @@ def _refuse_other_hosts(request: web.Request) -> None:
 
 
 def _token_of(request: web.Request) -> str:
-    """Read a bearer token, or the password that a browser asked its user for."""
+    """Read a bearer token, or the password that a browser asked its user for, or else the name."""
     scheme, _, value = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            return b64decode(value).decode().partition(":")[2]
+            name, _, password = b64decode(value).decode().partition(":")
+            return (password or name).strip()
     return value.strip() if scheme.lower() == "bearer" else ""
 
 

@@ -14,6 +14,7 @@ from monitor.serve.bodies import HANDLER_ARGUMENTS
 from monitor.serve.intake import Intake
 from monitor.serve.metrics.scrape import Scraper
 from monitor.serve.page import routes as page_routes
+from monitor.serve.page import show_errors
 from monitor.serve.period.routes import period_routes
 from monitor.serve.queries import query_routes
 from monitor.serve.refusals import explain_errors
@@ -42,7 +43,8 @@ def build_app(
         await backend.stop()
 
     app = web.Application(
-        middlewares=[explain_errors, guard_access(settings.serve)], handler_args=HANDLER_ARGUMENTS
+        middlewares=[show_errors, explain_errors, guard_access(settings.serve)],
+        handler_args=HANDLER_ARGUMENTS,
     )
     app.cleanup_ctx.append(run_in_background)
     if listen := settings.serve.agent_listen:

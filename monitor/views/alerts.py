@@ -25,7 +25,12 @@ def list_alerts(
 ) -> pa.Table:
     """Firing alerts first, then past ones; within each, the latest to start first."""
     tables = [where(shard.alerts(firing=firing), kind=kind, subject=subject) for shard in shards]
-    alerts = pa.concat_tables(tables).sort_by([("started", "descending")])
+    return firing_first(pa.concat_tables(tables))
+
+
+def firing_first(alerts: pa.Table) -> pa.Table:
+    """The same order, for any table of alerts."""
+    alerts = alerts.sort_by([("started", "descending")])
     is_over = alerts["ended"].is_valid()
     return alerts.append_column("over", is_over).sort_by("over").drop_columns("over")
 

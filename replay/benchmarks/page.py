@@ -17,6 +17,7 @@ def run(bench: Bench) -> Iterator[Result]:
     views = {
         "ranking": "/",
         "ranking for a user": f"/?{urlencode({'user': first['user']})}",
+        "ranking over a range": "/?range=30d",
         "search": "/?search=1",
         "service": f"/service?{service}",
         "callers": "/callers",

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import tzinfo
 
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from monitor.errors import InputError
+from monitor.serve.page.period import Period, zone_of
 
 PAGE_ROWS = 50
+OPTIONS = 500
 
 
 class Choice(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -19,26 +21,39 @@ class Choice(msgspec.Struct, frozen=True, omit_defaults=True):
     search: str = ""
     group: str = ""
     user: str = ""
+    service: str = ""
     order: str = ""
+    range: str = ""
+    start: str = msgspec.field(default="", name="from")
+    end: str = msgspec.field(default="", name="to")
+    zone: str = msgspec.field(default="", name="tz")
     page: int = 1
 
     @classmethod
     def of(cls, query: Mapping[str, str]) -> "Choice":
         try:
-            return msgspec.convert(dict(query), cls, strict=False)
+            choice = msgspec.convert(dict(query), cls, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"this address cannot be read: {error}") from None
+        zone_of(choice.zone or None)
+        return choice
+
+    @property
+    def tz(self) -> tzinfo:
+        return zone_of(self.zone or None)
+
+    def period(self, now: float) -> Period | None:
+        return Period.of(self.range, self.start, self.end, self.zone, now)
 
     def query(self, **changes: object) -> dict[str, object]:
         """The same choice with some changes, as a query for another address."""
         return msgspec.to_builtins(msgspec.structs.replace(self, **changes))
 
-    def found_in(self, table: pa.Table, *columns: str) -> pa.Table:
-        """The rows that have every word of the search in one of these columns."""
-        for word in self.search.split():
-            texts = pc.binary_join_element_wise(*(table[name] for name in columns), " ")
-            table = table.filter(pc.match_substring(texts, word, ignore_case=True))
-        return table
+
+def options(table: pa.Table, name: str, size: str, chosen: str) -> list[str]:
+    """The names for a menu: the largest, and the chosen one."""
+    largest = table.sort_by([(size, "descending")])[name][:OPTIONS].to_pylist()
+    return sorted({*largest, chosen} - {"", None})
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,22 +1,28 @@
-"""The other views: one service, the callers, and the alert timeline."""
+"""The other views: one service, and the callers."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.engine.alerts.kinds import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.engine.alerts.kinds.group_failing import NO_UPSTREAM
+from monitor.engine.history import queries as history
 from monitor.errors import NotFoundError
 from monitor.formats import GOOD_TRUST
+from monitor.serve.page.charts import Charts, step_for
 from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
 from monitor.serve.page.incidents import gather
+from monitor.serve.page.period import Period
 from monitor.serve.page.scene import Row, Scene, among
-from monitor.views.alerts import list_alerts
+from monitor.serve.page.search import found_in
 from monitor.views.services import list_callers, list_operations
+from monitor.views.shards import owner_of
 
 CALLER_ROWS = 10
 OPERATION_ROWS = 20
 RIVALS = 5
 PAST_ALERTS = 10
+SHADED_ALERTS = 200
+USUAL_RANGE = Choice(range="6h")
 
 
 def service(scene: Scene, choice: Choice) -> Row:
@@ -26,12 +32,23 @@ def service(scene: Scene, choice: Choice) -> Row:
         raise NotFoundError(f"no service is named {choice.name!r}, or it was idle and evicted")
     group = among(scene.services, "group", [found[0]["group"]])
     rivals = group.filter((pc.field("rank") <= RIVALS) | (pc.field("service") == choice.name))
-    history = among(list_alerts(scene.shards, subject=choice.name), "kind", SERVICE_ALERTS)
+    chosen = choice.period(scene.now)
+    period = chosen or USUAL_RANGE.period(scene.now)
+    assert period
+    alerts = among(scene.alerts_in(chosen, [choice.name]), "kind", SERVICE_ALERTS)
+    operations = list_operations(scene.shards, choice.name)
+    is_one = pc.count_distinct(operations["objective"]).as_py() < 2
+    limit = found[0]["objective"] if is_one and found[0]["objective_tokens"] is None else None
     views = list_callers(scene.shards, choice.name)
     page = Page.of(views, choice.page, CALLER_ROWS)
-    operations = list_operations(scene.shards, choice.name)
     return {
         "service": found[0],
+        "period": chosen,
+        "charted": period,
+        "figures": next(iter(scene.report(period, service=choice.name).to_pylist()), None),
+        "charts": _charts(scene, choice.name, period, limit),
+        "shaded": _longest(alerts, period),
+        "limit": limit,
         "operations": _bad_first(operations)[:OPERATION_ROWS].to_pylist(),
         "operation_count": len(operations),
         "incidents": [
@@ -41,7 +58,8 @@ def service(scene: Scene, choice: Choice) -> Row:
         ],
         "group_size": len(group),
         "rivals": scene.flagged(rivals, "service"),
-        "alerts": history[:PAST_ALERTS].to_pylist(),
+        "alerts": alerts[:PAST_ALERTS].to_pylist(),
+        "alert_count": len(alerts),
         "median_view": pc.quantile(views["trust"])[0].as_py(),
         "page": page,
         "views": scene.flagged(page.rows, "user"),
@@ -50,19 +68,37 @@ def service(scene: Scene, choice: Choice) -> Row:
 
 def callers(scene: Scene, choice: Choice, size: int = PAGE_ROWS) -> Row:
     """The callers with an alert, then the rest by rising reputation."""
-    users = choice.found_in(scene.users, "user")
-    alerting = scene.alerting(CALLER_ALERTS)
+    users, period = (
+        found_in(scene.users, choice.search, scene.users["user"]),
+        choice.period(scene.now),
+    )
+    alerts = among(scene.alerts_in(period) if period else scene.firing, "kind", CALLER_ALERTS)
+    alerting = pc.unique(alerts["subject"])
+    if period:
+        users = users.filter(
+            (pc.field("last_seen") >= period.start) | pc.field("user").isin(alerting)
+        )
     users = users.append_column("alerting", pc.is_in(users["user"], alerting))
     ordered = users.sort_by([("alerting", "descending"), ("reputation", "ascending")])
     page = Page.of(ordered, choice.page, size)
-    return {"page": page, "rows": scene.flagged(page.rows, "user"), "clocks": scene.clocks}
+    rows = scene.flagged(page.rows, "user", alerts)
+    return {"period": period, "page": page, "rows": rows, "clocks": scene.clocks}
 
 
-def alerts(scene: Scene, choice: Choice, size: int = PAGE_ROWS) -> Row:
-    """The firing alerts, then the past ones."""
-    found = choice.found_in(list_alerts(scene.shards), "subject", "kind")
-    page = Page.of(found, choice.page, size)
-    return {"page": page, "alerts": page.rows.to_pylist()}
+def _charts(scene: Scene, name: str, period: Period, limit: float | None) -> Charts | None:
+    shard, end = owner_of(scene.shards, name), period.end + period.open
+    # A young monitor has fine points, however long the range.
+    first, _ = history.period(shard.engine, None, None)
+    step = step_for(min(end, scene.now) - max(period.start, first))
+    points = shard.history(name, period.start, end, step)
+    return Charts(points, period, scene.now, limit) if len(points) else None
+
+
+def _longest(alerts: pa.Table, period: Period) -> list[Row]:
+    """The alerts to shade: the firing ones, then the longest."""
+    alerts = alerts.filter(pc.field("ended").is_null() | (pc.field("ended") >= period.start))
+    lengths = alerts["duration"].fill_null(float("inf"))
+    return alerts.take(pc.array_sort_indices(lengths, "descending")[:SHADED_ALERTS]).to_pylist()
 
 
 def _bad_first(operations: pa.Table) -> pa.Table:

@@ -3,16 +3,18 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from aiohttp import web
 
 from monitor.errors import InputError, TrustmonError
 from monitor.runtime.backend import Backend
 from monitor.runtime.slow_lane import SlowLane
-from monitor.serve.page import details
+from monitor.serve.page import details, timeline
 from monitor.serve.page.choice import Choice
+from monitor.serve.page.period import CUSTOM, zone_of
 from monitor.serve.page.ranking import ranking
 from monitor.serve.page.rendering import STATIC, render
 from monitor.serve.page.scene import Row, Scene
@@ -21,6 +23,7 @@ from monitor.serve.refusals import status_of
 from monitor.settings import Settings
 from monitor.trust_monitor import TrustMonitor
 
+ZONE_COOKIE = "trustmon-zone"
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'"
@@ -34,7 +37,7 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
         return ranking(scene, choice, slow_lane.scores and slow_lane.scores.services)
 
     async def show(view: str, fill: Callable[[Scene, Choice], Row], request: web.Request) -> Row:
-        choice = Choice.of(request.query)
+        choice = _choice_of(request)
 
         def read(shards: Sequence[TrustMonitor]) -> Row:
             scene = Scene(shards)
@@ -42,15 +45,17 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
             frame["pressing"] = scene.pressing
             if not scene.totals.accepted:
                 return frame | {"view": "empty"}
-            return frame | {"view": view} | fill(scene, choice)
+            return frame | {"view": view, "period": choice.period(scene.now)} | fill(scene, choice)
 
         return await backend.read(read)
 
     async def explain(request: web.Request) -> Row:
-        name = Choice.of(request.query).name
-        context: Row = {"view": "explanation", "name": name, "explanation": None}
+        context = await show("explanation", lambda *_: {}, request)
+        name, period = context["choice"].name, context.get("period")
+        context |= {"name": name, "explanation": None}
+        span = {"start": period.start, "end": None if period.open else period.end} if period else {}
         try:
-            return context | {"explanation": await slow_lane.explain(name)}
+            return context | {"explanation": await slow_lane.explain(name, **span)}
         except InputError as error:
             return context | {"refusal": str(error)}
 
@@ -65,15 +70,19 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
             except TrustmonError as error:
                 status, context = status_of(error), {"view": "problem", "problem": str(error)}
             health = backend.health()
+            # The range goes with the reader from one view to the next.
+            kept = context["period"].query() if context.get("period") else {}
             html = await asyncio.to_thread(
                 render,
                 "page",
                 **context,
                 live=True,
-                address=_address,
+                address=partial(_address, kept),
+                kept=urlencode(kept),
+                report=_report_query(context),
                 wall_time=time.time(),
                 troubles=health.problems,
-                stale=health.stale,
+                stale=health.doubt(settings.alerts.stream_timeout),
                 origin=f"{request.scheme}://{request.host}",
                 needs_token=settings.serve.has_tokens,
             )
@@ -86,15 +95,36 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
         page("/", partial(show, "ranking", live_ranking)),
         page("/service", partial(show, "service", details.service)),
         page("/callers", partial(show, "callers", details.callers)),
-        page("/alerts", partial(show, "alerts", details.alerts)),
+        page("/alerts", partial(show, "alerts", timeline.alerts)),
         page("/silences", silences),
         page("/explanation", explain),
         web.static("/static", STATIC),
     ]
 
 
-def _address(view: str, **query: object) -> str:
+def _choice_of(request: web.Request) -> Choice:
+    """The address, with the zone that the reader prefers unless it names another."""
+    with suppress(InputError):  # a browser may know a zone that this machine does not
+        if zone := unquote(request.cookies.get(ZONE_COOKIE, "")):
+            zone_of(zone)
+            return Choice.of({"tz": zone} | dict(request.query))
+    return Choice.of(request.query)
+
+
+def _report_query(context: Row) -> dict[str, str]:
+    """The report on what the view shows: its range, and its service or group."""
+    choice, period = context.get("choice", Choice()), context.get("period")
+    service = choice.name if context["view"] == "service" else choice.service
+    query = {"tz": choice.zone, "service": service, "group": choice.group}
+    if period and period.start:
+        query |= period._replace(name=CUSTOM).query()
+    return {name: value for name, value in query.items() if value}
+
+
+def _address(kept: dict[str, str], view: str, /, **query: object) -> str:
     """Relative, so that the page also works under a proxy's prefix."""
     # A choice changes only the ranking's table, which the incidents may push out of sight.
-    path, anchor = ("./", "#filters") if view == "ranking" else (view, "")
+    path, anchor = ("./", "#filters" * bool(query)) if view == "ranking" else (view, "")
+    if not view.startswith("v1/") and not query.keys() & {"range", "from", "to"}:
+        query |= kept
     return f"{path}?{urlencode(query)}{anchor}" if query else path

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.engine.alerts.kinds import GROUP_ALERTS, SERVICE_ALERTS
@@ -22,9 +23,9 @@ class Headline(NamedTuple):
     """The services that do not work although no alert is firing about them or their group."""
 
 
-def headline(scene: Scene, incidents: list[Incident]) -> Headline:
-    """Count the subjects at the most urgent stage that has any."""
-    broken = among(scene.services, "state", NOT_WORKING)
+def headline(scene: Scene, incidents: list[Incident], services: pa.Table) -> Headline:
+    """Count the subjects at the most urgent stage that has any. `services` may be a caller's."""
+    broken = among(services, "state", NOT_WORKING)
     alerted = pc.field("service").isin(scene.alerting(SERVICE_ALERTS))
     unalerted = broken.filter(~(alerted | pc.field("group").isin(scene.alerting(GROUP_ALERTS))))
     urgent, recovering, silenced = Counter(service=len(unalerted)), Counter[str](), Counter[str]()

@@ -4,19 +4,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.engine.alerts.kinds import SERVICE_ALERTS
+from monitor.engine.history import queries as history
 from monitor.engine.scores.history import LAST_SPACING, POINTS
+from monitor.engine.scores.verdict import rank_within
 from monitor.errors import InputError
 from monitor.formats import POOR_TRUST
 from monitor.methods import METHOD_TITLES
-from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
+from monitor.serve.page.choice import PAGE_ROWS, Choice, Page, options
 from monitor.serve.page.headline import headline
 from monitor.serve.page.incidents import gather
+from monitor.serve.page.period import CUSTOM, Period
 from monitor.serve.page.scene import Row, Scene, among
+from monitor.serve.page.search import found_in
+from monitor.serve.page.viewer import own_incidents
 from monitor.views.services import list_services
+from monitor.views.tables import codes, with_column
 
 INCIDENTS = 4
-OPTIONS = 500
 FEWEST_PLACES = 3
+RANGE_COLUMNS = ("calls", "refusals", "availability", "good_share", "p90")
 ORDERS = {"": "Rank", "worst": "Least trusted first", "busiest": "Busiest first", **METHOD_TITLES}
 
 
@@ -28,36 +34,44 @@ def ranking(
         raise InputError(f"order must be one of {', '.join(filter(None, ORDERS))}")
     groups = scene.services.group_by("group").aggregate([([], "count_all")])
     method = choice.order if choice.order in METHOD_TITLES and scores is not None else None
-    table = scene.services
+    period, table = choice.period(scene.now), scene.services
     if choice.user or method:
         table = list_services(scene.shards, None, choice.user or None, method, scores)
+    seen, trust = table, "personal_trust" if choice.user else "trust"
     if choice.group:
         table = among(table, "group", [choice.group])
-    table = choice.found_in(table, "service", "group")
+    if period:
+        table = _over(table, scene.report(period, choice.group or None), rerank=not method)
+    table = found_in(table, choice.search, table["service"], table["group"])
 
-    places = None
+    alerts = among(scene.alerts_in(period) if period else scene.firing, "kind", SERVICE_ALERTS)
+    alerting, places = pc.unique(alerts["subject"]), None
     if choice.order == "worst":
-        table = table.sort_by("personal_trust" if choice.user else "trust")
+        table = table.sort_by("range_good_share" if period else trust)
     elif choice.order == "busiest":
-        table = table.sort_by([("calls", "descending")])
+        table = table.sort_by([("range_calls" if period else "weighted_calls", "descending")])
     elif len(table) > size and len(groups) > 1 and not (choice.group or choice.search):
         # One large group must not push the others off the page.
         places = max(size // len(groups), FEWEST_PLACES)
-        alerting = pc.field("service").isin(scene.alerting(SERVICE_ALERTS))
-        table = table.filter((pc.field("rank") <= places) | alerting)
+        table = table.filter((pc.field("rank") <= places) | pc.field("service").isin(alerting))
 
     page = Page.of(table, choice.page, size)
     shown_groups = among(groups, "group", pc.unique(page.rows["group"]))
     incidents = gather(scene.firing)
+    if choice.user:
+        own = list_services(scene.shards, None, choice.user) if method else seen
+        incidents = own_incidents(incidents, own, choice.user, INCIDENTS)
+    axis = _axis(scene, page.rows, period)
+    shaded = among(scene.alerts_in(axis, page.rows["service"]), "kind", SERVICE_ALERTS)
     return {
-        "headline": headline(scene, incidents),
+        "headline": headline(scene, incidents, seen),
         "incidents": incidents[:INCIDENTS],
         "incident_count": len(incidents),
         "clocks": scene.clocks,
         "service_count": len(scene.services),
-        "poor_count": pc.sum(pc.less(scene.services["trust"], POOR_TRUST)).as_py(),
-        "group_options": _options(groups, "group", "count_all", choice.group),
-        "user_options": _options(scene.users, "user", "calls", choice.user),
+        "poor_count": pc.sum(pc.less(seen[trust], POOR_TRUST)).as_py(),
+        "group_options": options(groups, "group", "count_all", choice.group),
+        "user_options": options(scene.users, "user", "calls", choice.user),
         "orders": ORDERS,
         "method": method,
         "viewer": scene.flagged(among(scene.users, "user", [choice.user]), "user"),
@@ -66,17 +80,38 @@ def ranking(
         "places": places,
         "page": page,
         "rows": scene.flagged(page.rows, "service"),
-        "since": _sparklines_start(page.rows, scene.totals.time or 0),
+        "period": period,
+        "alerted_count": len(alerting),
+        "since": axis.start,
+        "until": axis.end,
+        "shaded": {
+            row["service"]: row["alerts"]
+            for row in scene.flagged(page.rows.select(["service"]), "service", shaded)
+        },
     }
 
 
-def _sparklines_start(rows: pa.Table, now: float) -> float:
-    """They share one axis, which a service that fell silent days ago must not stretch."""
-    earliest = pc.min(pc.list_flatten(rows["history_times"])).as_py() or now
-    return max(earliest, now - POINTS * LAST_SPACING)
+def _over(services: pa.Table, totals: pa.Table, rerank: bool) -> pa.Table:
+    """The services that had calls in a range, with its figures, and ranked by its good share."""
+    found = pc.index_in(services["service"], totals["service"].combine_chunks())
+    services, totals = services.filter(found.is_valid()), totals.take(found.drop_null())
+    for name in RANGE_COLUMNS:
+        services = services.append_column(f"range_{name}", totals[name])
+    if not rerank:
+        return services
+    # Refusals are no part of the good share, but what mostly refused was of little use.
+    refusing = totals["refusals"].to_numpy() > totals["judged"].to_numpy()
+    criteria = refusing, -totals["good_share"].to_numpy(), totals["p90"].to_numpy()
+    services = with_column(services, "rank", rank_within(codes(services["group"]), *criteria))
+    return services.sort_by([("group", "ascending"), ("rank", "ascending")])
 
 
-def _options(table: pa.Table, name: str, size: str, chosen: str) -> list[str]:
-    """The names for a menu: the largest, and the chosen one."""
-    largest = table.sort_by([(size, "descending")])[name][:OPTIONS].to_pylist()
-    return sorted({*largest, chosen} - {""})
+def _axis(scene: Scene, rows: pa.Table, period: Period | None) -> Period:
+    """What the rows' drawings share. Neither a long silence nor the time before calls is in it."""
+    if period:
+        first = min(
+            history.period(shard.engine, None, None)[0] or scene.now for shard in scene.shards
+        )
+        return period._replace(start=max(period.start, first))
+    earliest = pc.min(pc.list_flatten(rows["history_times"])).as_py() or scene.now
+    return Period(max(earliest, scene.now - POINTS * LAST_SPACING), scene.now, CUSTOM)

@@ -1,22 +1,52 @@
 """The templates, and what they may call."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import jinja2
+from jinja2.runtime import Context
 
 from monitor import formats
 from monitor.inputs.calls import UNGROUPED
+from monitor.serve.page import period
 from monitor.serve.page.incidents import scope
 from monitor.views import alerts
 from monitor.views.objectives import applies_to
 
 STATIC = Path(__file__).parent / "static"
+_MOMENT, _ZONED = "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S %Z"
+_UTC_TIME = re.compile(r"(?:(?<= since )|(?<= ended at ))([\d-]{10} [\d:]{8}) UTC")
 
 
 def render(template: str, **context: object) -> str:
     """Fill a template. `address(view, **query)` in the context gives each link, or None."""
     return TEMPLATES.get_template(f"{template}.html").render(context)
+
+
+def _local(form: str) -> Callable[[Context, float], str]:
+    """A filter that writes a time in the reader's zone."""
+
+    @jinja2.pass_context
+    def write(context: Context, seconds: float) -> str:
+        choice = context.get("choice")
+        return period.local(seconds, choice.tz if choice else UTC).strftime(form)
+
+    return write
+
+
+@jinja2.pass_context
+def _in_zone(context: Context, summary: str) -> str:
+    """An alert's own words, with its times in the reader's zone."""
+
+    def moved(time: re.Match[str]) -> str:
+        with suppress(ValueError):  # a name may look like a time
+            return _local(_ZONED)(context, datetime.fromisoformat(f"{time[1]}Z").timestamp())
+        return time[0]
+
+    return _UTC_TIME.sub(moved, summary)
 
 
 def _across(time: float, start: float, end: float) -> float:
@@ -49,18 +79,24 @@ TEMPLATES.filters |= {
     "amount": formats.count,
     "clock_offset": formats.clock_offset,
     "duration": formats.duration,
-    "moment": formats.moment,
+    "moment": _local(_MOMENT),
+    "zoned": _local(_ZONED),
+    "minute": _local("%Y-%m-%d %H:%M"),
+    "in_zone": _in_zone,
     "percent": formats.percent,
     "plural": formats.plural,
     "kind_title": alerts.title,
     "scope": scope,
     "stage": alerts.stage,
-    "time_of_day": formats.time_of_day,
+    "time_of_day": _local("%H:%M:%S"),
     "tone": formats.tone,
 }
 TEMPLATES.globals |= {
     "STAGE_TONES": alerts.STAGE_TONES,
     "STATE_TONES": formats.STATE_TONES,
+    "RANGES": period.RANGES,
+    "around": period.around,
+    "between": period.between,
     "UNGROUPED": UNGROUPED,
     "POOR_TRUST": formats.POOR_TRUST,
 }

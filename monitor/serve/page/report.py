@@ -6,7 +6,7 @@ from pathlib import Path
 
 from monitor.engine.alerts.kinds import SERVICE_ALERTS
 from monitor.errors import InputError
-from monitor.serve.page import details
+from monitor.serve.page import details, timeline
 from monitor.serve.page.choice import Choice
 from monitor.serve.page.ranking import ranking
 from monitor.serve.page.rendering import render
@@ -27,7 +27,7 @@ def write_report(monitor: TrustMonitor, path: Path, title: str) -> None:
     views = {
         "ranking": ranking(scene, choice, size=SERVICE_ROWS),
         "callers": details.callers(scene, choice, OTHER_ROWS),
-        "alerts": details.alerts(scene, choice, OTHER_ROWS),
+        "alerts": timeline.alerts(scene, choice, OTHER_ROWS),
     }
     names = _worth_detail(scene, views["ranking"], views["alerts"])
     addresses: dict[tuple[str, ...], str] = {(view,): f"#{view}" for view in views}
@@ -52,7 +52,7 @@ def write_report(monitor: TrustMonitor, path: Path, title: str) -> None:
     path.write_text(fill("report", period=period, views=parts, **frame), "utf-8")
 
 
-def _worth_detail(scene: Scene, overview: Row, timeline: Row) -> list[str]:
+def _worth_detail(scene: Scene, overview: Row, past: Row) -> list[str]:
     """The services that the incidents name, then by turns: alerted, best and worst."""
     named = [
         name
@@ -61,7 +61,7 @@ def _worth_detail(scene: Scene, overview: Row, timeline: Row) -> list[str]:
         if alert["kind"] in SERVICE_ALERTS
         for name in (alert["subject"], alert["alternative"])
     ]
-    alerted = among(timeline["page"].rows, "kind", SERVICE_ALERTS)["subject"]
+    alerted = among(past["page"].rows, "kind", SERVICE_ALERTS)["subject"]
     alerted = among(scene.services, "service", alerted).sort_by("trust")
     lists = [alerted, scene.services.sort_by("rank"), scene.services.sort_by("trust")]
     turns = zip_longest(*(table["service"][:DETAILED_SERVICES].to_pylist() for table in lists))
@@ -69,7 +69,7 @@ def _worth_detail(scene: Scene, overview: Row, timeline: Row) -> list[str]:
 
 
 def _detail(monitor: TrustMonitor, scene: Scene, name: str) -> Row:
-    detail = details.service(scene, Choice(name=name))
+    detail = details.service(scene, Choice(name=name, range="all"))
     try:
         return detail | {"explanation": monitor.explain(name)}
     except InputError as error:

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.engine.alerts import Alerts
 from monitor.engine.alerts.kinds import CALLER_ALERTS, SERVICE_ALERTS
+from monitor.engine.history import queries as history
+from monitor.serve.page.period import Period
 from monitor.trust_monitor import TrustMonitor
-from monitor.views.alerts import list_alerts, subjects_of, urgency
+from monitor.views.alerts import firing_first, list_alerts, subjects_of, urgency
 from monitor.views.services import list_services
 from monitor.views.totals import sum_totals
 from monitor.views.users import list_users, wrong_clocks
@@ -23,6 +27,7 @@ class Scene:
     def __init__(self, shards: Sequence[TrustMonitor]) -> None:
         self.shards = shards
         self.totals = sum_totals(shards)
+        self.now = self.totals.time or 0.0
         self.firing = list_alerts(shards, firing=True)
 
     @cached_property
@@ -43,15 +48,45 @@ class Scene:
         stages = self.firing.select(["ended", "recovering", "silenced", "paged"])
         return min(stages.to_pylist(), key=urgency, default=None)
 
+    def alerts_in(self, period: Period | None, subjects: Any = None) -> pa.Table:
+        """The alerts that lasted into a period, and are about these subjects, if any are given.
+
+        Only those are read, since a year may have left hundreds of thousands.
+        """
+        tables = []
+        for shard in self.shards:
+            table = shard.engine.state.tables["alerts"]
+            stored, rows = table["alert"], np.arange(table.size)
+            if period:
+                is_after = (stored["ended"][rows] == 0) | (stored["ended"][rows] >= period.start)
+                rows = rows[is_after & (period.open | (stored["onset"][rows] < period.end))]
+            if subjects is not None:
+                names = pa.array(table.texts["subject"][rows], pa.string())
+                rows = rows[np.asarray(pc.is_in(names, pa.array(subjects, pa.string())))]
+            tables.append(shard.engine[Alerts].read(rows))
+        return firing_first(pa.concat_tables(tables))
+
+    def report(
+        self, period: Period, group: str | None = None, service: str | None = None
+    ) -> pa.Table:
+        """The totals of each service that had calls in a period."""
+        span = period.start, period.end + period.open
+        return pa.concat_tables(
+            history.totals(shard.engine, history.period(shard.engine, *span), group, service)
+            for shard in self.shards
+        )
+
     def alerting(self, kinds: Sequence[str]) -> pa.Array:
         """The subjects of the firing alerts of these kinds."""
         return subjects_of(self.firing, kinds)
 
-    def flagged(self, rows: pa.Table, name: str) -> list[Row]:
-        """Rows about a `service` or a `user`, each with its firing `alerts`, by urgency."""
+    def flagged(self, rows: pa.Table, name: str, alerts: pa.Table | None = None) -> list[Row]:
+        """Rows about a `service` or a `user`, each with its `alerts`, or its firing ones."""
         kinds = SERVICE_ALERTS if name == "service" else CALLER_ALERTS
         listed = {row[name]: row | {"alerts": []} for row in rows.to_pylist()}
-        alerts = among(among(self.firing, "kind", kinds), "subject", listed)
+        alerts = among(
+            among(self.firing if alerts is None else alerts, "kind", kinds), "subject", listed
+        )
         for alert in sorted(alerts.to_pylist(), key=urgency):
             listed[alert["subject"]]["alerts"].append(alert)
         return list(listed.values())

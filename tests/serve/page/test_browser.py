@@ -10,7 +10,7 @@ from tests.serve.page.fleets import CALM, HOSTILE, SERVICES, USERS, WORST, hosti
 from tests.servers import require
 from tests.servers.trustmon import Serve
 
-VIEWS = ["/", "/?user=web@eu", "/service?name=pay-amber", "/callers", "/alerts"]
+VIEWS = ["/", "/?user=web@eu", "/service?name=pay-amber", "/callers", "/alerts", "/?range=1h"]
 PHONE = {"viewport": {"width": 360, "height": 740}}
 
 # WCAG's contrast ratio, for each element's own text against the nearest opaque background.
@@ -105,11 +105,11 @@ def test_the_keyboard_alone_leads_from_a_search_to_an_explanation(troubled, open
     page = open_page(troubled.url)
     page.keyboard.type("/AMBER")
     expect(names(page)).to_have_text(["pay-amber"])
-    for _ in ("group", "user", "order", "the service"):
+    for _ in ("group", "user", "order", "range", "the service"):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("pay-amber")
-    expect(page.get_by_role("img", name="Trust since")).to_be_visible()
+    expect(page.get_by_role("img", name="Trust, from")).to_be_visible()
     expect(page.locator("#explanation tbody th").first).to_contain_text("version = v2")
     views = page.locator("section", has_text="Its callers' own views").locator("tbody th a")
     assert sorted(views.all_inner_texts()) == sorted(USERS)

@@ -67,6 +67,7 @@ def test_a_report_has_the_operations_and_no_link_to_silences(tmp_path, open_page
     write_report(watch(), tmp_path / "report.html", "calls")
     page = open_page((tmp_path / "report.html").as_uri())
     assert page.locator(".incident").count() and "Silence" not in page.content()
+    page.get_by_role("link", name="Ranking at the end").click()
     page.locator("#ranking table").get_by_role("link", name="api-2").click()
     expect(operations(page).last).to_contain_text("learned")
 

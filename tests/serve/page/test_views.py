@@ -79,7 +79,7 @@ def words_of(tmp_path):
     def read(monitor, view="ranking"):
         write_report(monitor, tmp_path / "report.html", "calls")
         html = (tmp_path / "report.html").read_text().split(f'<div id="{view}"')[1]
-        html = html.split('class="view stack"')[1]
+        html = html.split('class="pane stack"')[1]
         return " ".join(unescape(re.sub("</?(bdi|a|span).*?>|(<.*?>)", _gap, html)).split())
 
     return read
@@ -138,6 +138,37 @@ def test_shares_count_each_call_by_its_weight(words_of):
     assert " 99.50% " in words_of(monitor, "callers")
 
 
+def test_refusals_are_shown_beside_failures(words_of):
+    monitor = TrustMonitor()
+    monitor.observe(
+        {"service": "a", "response_time": 0.1, "status": [200, 500, 401], "weight": [3, 1, 6]}
+    )
+    assert "25.0% 60.0% refused 10 " in words_of(monitor)
+    assert "Failed so far 25.0% 1 call Refused so far 60.0% 6 calls" in words_of(
+        monitor, "service-1"
+    )
+
+
+def test_a_steady_time_just_under_the_objective_is_not_shown_over_it(words_of):
+    monitor = TrustMonitor()
+    monitor.observe({"service": "a", "response_time": [1.1] * 100 + [0.99] * 20_000})
+    assert re.search("9(89|9[0-2]) ms", words_of(monitor)) and "↑" not in words_of(monitor)
+
+
+def test_as_seen_by_a_caller_the_way_out_works_for_that_caller():
+    scene = scenes.Scene(900, rate=30, services=3, users=6).slow(factor=4, service="s2")
+    monitor = scene.fail(300, service="s1", user="u0").fail(800, service="s0").play()
+
+    def advice(user):
+        view = ranking(Scene([monitor]), Choice(user=user))
+        return {
+            each.alerts[0]["subject"]: each.alerts[0]["alternative"] for each in view["incidents"]
+        }
+
+    assert (advice("")["s0"], advice("u1")["s0"], advice("u0")["s0"]) == ("s1", "s1", "s2")
+    assert "s1" in ranking(Scene([monitor]), Choice(user="u0"))["headline"].unalerted
+
+
 def test_a_reporter_whose_clock_is_off_is_named(words_of):
     monitor = TrustMonitor()
     monitor.observe(wrong_clock(START))
@@ -150,7 +181,7 @@ def test_a_kind_that_the_page_does_not_know_is_told_by_its_summary(words_of, mon
     alerts = pa.Table.from_pylist(
         [alert | novel for alert in monitor.alerts().to_pylist()], monitor.alerts().schema
     )
-    monkeypatch.setattr(monitor, "alerts", lambda firing: alerts)
+    monkeypatch.setattr(monitor, "alerts", lambda firing=False: alerts)
     monkeypatch.setitem(TITLES, "Novel", "Something new")
     assert "a Something new · paged Its certificate is old." in words_of(monitor)
 
@@ -192,6 +223,25 @@ async def test_stale_scores_are_not_shown_as_an_all_clear(empty, monkeypatch):
     assert "No alert is firing" not in html
 
 
+@pytest.mark.parametrize("view", ["/?", "/?user=u0&", "/service?name=s0&", "/callers?", "/alerts?"])
+async def test_any_range_gives_a_page(busy, view):
+    ends = ["", "0", "1", "1e3", "1999", "5m", "now", "today", "9999-12-30", "0001-01-01", "-1"]
+    queries = [f"from={start}&to={end}" for start in ends for end in ends[::2]]
+    for query in [*queries, *(f"range={name}&tz=-11" for name in [*ends, "all", "custom", "999y"])]:
+        response = await busy.get(view + query)
+        assert response.status in (200, 400) and response.content_type == "text/html", query
+
+
+@pytest.mark.parametrize(
+    "call",
+    [{"status": [404]}, {"response_time": [0.0]}, {"response_time": [3000.0]}, {"weight": [1e6]}],
+)
+async def test_one_odd_call_can_be_charted(empty, call):
+    await submit(empty, {"service": ["a"], "response_time": [0.1]} | call)
+    assert "Calls a minute" in await text_of(empty, "/service?name=a")
+    assert listed(await text_of(empty, "/?range=1h&order=worst")) == ["a"]
+
+
 async def test_a_service_that_has_only_failed_can_be_shown(empty):
     await submit(empty, {"service": ["dead"], "ok": [False]})
     assert listed(await text_of(empty, "/?user=stranger&order=tp")) == ["dead"]
@@ -204,6 +254,9 @@ async def test_a_service_that_has_only_failed_can_be_shown(empty):
         ("/service?name=nobody", 404, "no service is named"),
         ("/?page=two", 400, "page"),
         ("/?order=colour", 400, "order must be one of"),
+        ("/alerts?from=soon", 400, "write such as"),
+        ("/callers?from=2024-02-02&to=2024-02-01", 400, "must come before"),
+        ("/?tz=Mars", 400, "unknown time zone"),
     ],
 )
 async def test_a_wrong_address_gets_a_page_that_names_the_cause(busy, address, status, cause):

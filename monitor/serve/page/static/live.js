@@ -1,94 +1,71 @@
-// Keeps the page current by fetching it again and swapping its [data-live] parts.
-// The server renders everything, and every link and form works without this script.
+// Keeps the page current by fetching it again and updating its [data-live] parts.
+// The server renders everything, and every link and form works without any script.
 "use strict";
 
 const PERIOD_MS = 2000;
 const SLOW_PERIOD_MS = 20000;
 const PATIENCE_MS = 10000;
 
-const pause = document.getElementById("pause");
-const offline = document.getElementById("offline");
-const filters = document.getElementById("filters");
+const byId = (id) => document.getElementById(id);
 
 async function load(url, patience) {
   const reply = await fetch(url, { signal: AbortSignal.timeout(patience) });
-  if (!reply.headers.get("Content-Type").startsWith("text/html") || reply.status > 404) {
-    throw new Error(reply.statusText);
-  }
-  return new DOMParser().parseFromString(await reply.text(), "text/html");
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  if (page.body.dataset.view && reply.status <= 404) return page;
+  const cause = page.querySelector("main .notice")?.textContent ?? `status ${reply.status}`;
+  throw new Error(reply.status === 401 ? "Reload to log in again." : `(${cause})`);
 }
 
-// Replace a part's content, but not under a click or a selection, and keep the keyboard's place.
-function swap(part, fresh) {
-  const selection = getSelection();
-  const selected = !selection.isCollapsed && part.contains(selection.anchorNode);
-  if (!fresh || selected || part.matches(":active") || part.innerHTML === fresh.innerHTML) return;
-  const focused = document.activeElement;
-  const twins = () => [...part.querySelectorAll("a")].filter((link) => link.href === focused.href);
-  const place = twins().indexOf(focused);
-  part.replaceChildren(...fresh.childNodes);
-  if (place >= 0) (twins()[place] ?? twins()[0])?.focus({ preventScroll: true });
+function showFailure(error) {
+  byId("offline").hidden = false;
+  byId("failure").textContent = error.name === "Error" ? error.message : "";
+  document.title = "Not current · trustmon";
+  document.querySelector("h1[data-calm]")?.replaceChildren("The scores are not current");
 }
 
 async function refresh() {
   const url = location.href;
-  const page = await load(url, PATIENCE_MS).catch(() => null);
+  const page = await load(url, PATIENCE_MS).catch((error) => error);
   if (url !== location.href) return;
-  offline.hidden = page !== null;
-  if (!page) return;
+  if (page instanceof Error) return showFailure(page);
+  byId("offline").hidden = true;
   // The first call, or an eviction, turns this into a different view.
   if (page.body.dataset.view !== document.body.dataset.view) return location.reload();
   document.title = page.title;
   for (const part of document.querySelectorAll("[data-live]")) {
-    swap(part, page.getElementById(part.id));
-  }
-  for (const list of document.querySelectorAll("select:not(:focus)")) {
-    const fresh = page.getElementById(list.id);
-    if (fresh && fresh.length !== list.length) list.replaceChildren(...fresh.childNodes);
+    // A link must not change between the press and the release.
+    if (!part.querySelector("a:active, button:active")) morph(part, page.getElementById(part.id));
   }
 }
 
 // A part that takes seconds to compute has a page of its own, and is filled in from there.
-async function fill(part) {
-  const page = await load(part.dataset.source, 6 * PATIENCE_MS).catch(() => null);
-  swap(part, page?.getElementById(part.id));
+async function fill() {
+  const query = location.search;
+  for (const part of document.querySelectorAll("[data-source]")) {
+    const page = await load(part.dataset.source + query, 6 * PATIENCE_MS).catch(() => null);
+    const fresh = page?.getElementById(part.id);
+    if (fresh && query === location.search) morph(part, fresh);
+  }
 }
+
+const isLive = () => !document.hidden && byId("paused").hidden;
 
 // A server that answers slowly is asked less often, so that open pages leave it time to learn.
 async function repeat(task, period) {
   for (;;) {
     const began = performance.now();
-    if (!document.hidden && pause.ariaPressed !== "true") await task();
+    if (isLive()) await task();
     const rest = Math.min(4 * (performance.now() - began), SLOW_PERIOD_MS);
     await new Promise((resume) => setTimeout(resume, Math.max(rest, period)));
   }
 }
 
-pause.hidden = false;
-pause.addEventListener("click", () => {
-  pause.ariaPressed = String(pause.ariaPressed !== "true");
+byId("pause").hidden = false;
+byId("pause").addEventListener("click", ({ target }) => {
+  byId("paused").hidden = !byId("paused").hidden;
+  target.ariaPressed = String(!byId("paused").hidden);
 });
-
-if (filters) {
-  let typing;
-  filters.querySelector("button").hidden = true;
-  const apply = () => {
-    const chosen = [...new FormData(filters)].filter(([, value]) => value);
-    history.replaceState(null, "", `?${new URLSearchParams(chosen)}`);
-    refresh();
-  };
-  filters.addEventListener("input", () => {
-    clearTimeout(typing);
-    typing = setTimeout(apply, 150);
-  });
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.matches("input, select")) return;
-    event.preventDefault();
-    filters.elements.search.focus();
-  });
-}
+document.addEventListener("visibilitychange", () => isLive() && refresh());
 
 setTimeout(repeat, PERIOD_MS, refresh, PERIOD_MS);
-for (const part of document.querySelectorAll("[data-source]")) {
-  repeat(() => fill(part), SLOW_PERIOD_MS);
-}
+repeat(fill, SLOW_PERIOD_MS);

@@ -2,7 +2,7 @@
 // carries the report token that the reader has typed, which is stored nowhere.
 "use strict";
 
-const field = (id) => document.getElementById(id);
+const field = byId; // from live.js
 
 function say(text, tone) {
   field("outcome").textContent = text;
