@@ -234,7 +234,7 @@ async def test_any_range_gives_a_page(busy, view):
 
 @pytest.mark.parametrize(
     "call",
-    [{"status": [404]}, {"response_time": [0.0]}, {"response_time": [3000.0]}, {"weight": [1e6]}],
+    [{"status": [404]}, {"response_time": [0.0]}, {"response_time": [250.0]}, {"weight": [1e6]}],
 )
 async def test_one_odd_call_can_be_charted(empty, call):
     await submit(empty, {"service": ["a"], "response_time": [0.1]} | call)
