@@ -21,12 +21,20 @@ USERS, CALLS_A_COMMIT = 20, 10_000
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    services, count = bench.pick(30, 4500, 4500), bench.pick(20_000, 3_000_000, 30_000_000)
+    services, count = bench.pick(30, 4500, 4500), bench.pick(20_000, 1_500_000, 20_000_000)
     # A call a minute is the worst case, as each call is a new cell.
     for what, a_minute in (("1 call", 1), ("60 calls", 60)):
         seconds = 60 * count / services / a_minute
         batches = _calls(count, services, seconds, bench.seed)
         yield from _costs(bench, f"{services:,} services at {what} a minute", batches)
+
+    for what, a_minute in (
+        ("1 call an hour", 1 / 60),
+        ("1 call a minute", 1),
+        ("1 call a second", 60),
+    ):
+        size = _full_size(a_minute, bench.pick(20_000, 1_500_000, 5_000_000), bench.seed)
+        yield Result(f"full history of a service with {what}", size / 1e3, "kB")
 
     monitor = TrustMonitor()
     for calls in _calls(2 * count, services, 31 * DAY, bench.seed):
@@ -59,10 +67,19 @@ def _costs(bench: Bench, what: str, batches: Iterator[pa.RecordBatch]) -> Iterat
             seconds[side] += (learning, committing) if number else 0  # the first loads the kernels
     for step, (ours, theirs) in zip(("learning", "committing"), seconds.T, strict=True):
         yield Result(f"{step}, {what}", ours, "s", Peer("without history", theirs), at_most=1.1)
-    size = journals[0].monitor.engine[PeriodTotals].archive.size
-    yield Result(f"size, {what}", size / 1e6, "MB")
     for journal in journals:
         journal.store.close()
+
+
+def _full_size(a_minute: float, count: int, seed: int) -> float:
+    """One service's bytes once every level is full, from those of its first day."""
+    monitor, services = TrustMonitor(), max(round(count / a_minute / 1440 / 2), 1)
+    for calls in _calls(count, services, 60 * count / services / a_minute, seed):
+        monitor.observe(calls)
+    pages, limits = monitor.engine[PeriodTotals].archive.pages(), monitor.settings.limits
+    first_day = pages.take(pages.first < (START + DAY) / 60)
+    days = np.array([limits.minute_days, limits.hour_days, limits.history_days])
+    return float(days[first_day.level] @ list(map(len, first_day.data))) / services
 
 
 def _calls(count: int, services: int, seconds: float, seed: int) -> Iterator[pa.RecordBatch]:

@@ -5,6 +5,7 @@ import time
 
 from monitor.cluster.agreement import Agreement
 from monitor.cluster.worker import Worker
+from monitor.engine.history import model
 from monitor.inputs.calls import Batch
 from monitor.state.redis import Namespace
 from monitor.views.report import report
@@ -15,7 +16,9 @@ OLD_NAME = {"server.address": "old-a", "http.response.status_code": 200}
 RULES = {"rules": [{"match": {"service": "old-(?P<name>.+)"}, "service": "{name}"}]}
 
 
-async def test_a_deletion_keeps_its_place_among_the_calls_and_outlives_its_worker(rig):
+async def test_a_deletion_keeps_its_place_among_the_calls_and_outlives_its_worker(rig, monkeypatch):
+    monkeypatch.setattr(model, "FEWEST_CELLS", 16)  # so that pages are committed too
+    monkeypatch.setattr(model, "CELLS_A_SERVICE", 4)
     front, calls = await rig.front(), some_calls(600, start=time.time() - 60)
     await front.submit(Batch(calls))
     await front.delete("service-1")

@@ -3,8 +3,9 @@
 import numpy as np
 
 from monitor.engine.core.kernel import kernel
+from monitor.engine.core.prefetch import prefetch
 
-_DIGIT = 16
+_DIGIT, _AHEAD = 16, 32
 
 
 @kernel
@@ -29,8 +30,9 @@ def _stable_order(numbers: np.ndarray) -> np.ndarray:
 @kernel
 def by_serial(cells: np.ndarray) -> np.ndarray:
     """A sorted copy."""
-    ordered = np.empty(len(cells), cells.dtype)
-    for place, position in enumerate(_stable_order(cells["serial"].copy())):
+    ordered, order = np.empty(len(cells), cells.dtype), _stable_order(cells["serial"].copy())
+    for place, position in enumerate(order):
+        prefetch(cells, order[min(place + _AHEAD, len(order) - 1)])
         ordered[place] = cells[position]
     return ordered
 
