@@ -27,6 +27,8 @@ class Reloader:
 
     async def run(self, apply: Callable[[Settings], object]) -> None:
         """Until cancelled, call `apply` with each new set of settings that is valid as a whole."""
+        if self._loaded is None:  # there is no file, or it is a pipe, which can be read only once
+            return
         asked, seen = asyncio.Event(), self._loaded
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
         while True:
@@ -43,7 +45,6 @@ class Reloader:
 
     def _read(self) -> bytes | None:
         with suppress(OSError):
-            # A pipe can be read only once.
             return self._path.read_bytes() if self._path and self._path.is_file() else None
         return None
 
@@ -60,6 +61,9 @@ class Reloader:
             TrustMonitor(new)
         except TrustmonError as error:
             log.error("The settings were not reloaded, and stay as they were: %s", error)
+            return None
+        except Exception:  # or no later change would be seen
+            log.exception("The settings were not reloaded, and stay as they were")
             return None
         if waiting := _differences(new, written):
             log.warning("These settings change only at a restart: %s", ", ".join(waiting))

@@ -222,6 +222,14 @@ def test_past_alerts_keep_their_figures(stored):
     assert_past_alerts_stand(stored.open(), stored)
 
 
+def test_history_begins_at_the_upgrade(stored):
+    monitor = stored.open()
+    before = monitor.totals().accepted
+    assert not monitor.report() and any(monitor.services()["history"].to_pylist())
+    stored.go_on()
+    assert sum(monitor.report()["calls"].to_pylist()) >= monitor.totals().accepted - before > 0
+
+
 def test_remembered_ids_still_count_as_duplicates(stored):
     monitor, before = stored.open(), stored.released["totals"]
     repeats = [call for call in calls(stored.start, 0, END) if "id" in call]

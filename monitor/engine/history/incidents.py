@@ -30,13 +30,12 @@ def incidents(alerts: Alerts, rows: np.ndarray, start: float, end: float) -> pa.
     services = alerts.state.services
     by_name = dict(zip(services.texts["name"][rows], rows.tolist(), strict=True))
     groups = alerts.state.groups.texts["name"]
-    first, last_seen = services["periods"]["first"], services["activity"]["last_seen"]
+    last_seen = services["activity"]["last_seen"]
     found: list[dict[str, Any]] = []
     latest: dict[str, dict[str, Any]] = {}
     for alert in sorted(_alerts(alerts), key=lambda alert: alert["onset"]):
         row = by_name.get(alert["subject"])
-        # An alert from before a service's first call is about a deleted one of the same name.
-        if row is None or alert["started"] < 60.0 * first[row]:
+        if row is None:
             continue
         until = max(alert["trouble_ended"] or last_seen[row], alert["onset"])
         incident = latest.get(alert["subject"])
@@ -66,9 +65,10 @@ def _alerts(alerts: Alerts) -> list[dict[str, Any]]:
     stored = table["alert"][: table.size]
     is_long = lasted(stored, alerts.settings.alerts.page_after) | (stored["resolution"] == 0)
     is_own = stored["resolution"] != RESOLUTIONS.index("reattributed")
+    is_own &= stored["subject"] >= 0  # its service was not deleted
     rows = np.flatnonzero(is_long & is_own)
     rows = rows[table.texts["cause"][rows] != "silence"]
-    fields = ("onset", "started", "trouble_ended", "paged", "silenced", "lost_calls")
+    fields = ("onset", "trouble_ended", "paged", "silenced", "lost_calls")
     columns = {name: stored[name][rows] for name in fields}
     columns |= {name: table.texts[name][rows] for name in ("table", "subject", "group", "cause")}
     is_firing = stored["resolution"][rows] == 0
