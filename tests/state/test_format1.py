@@ -224,10 +224,11 @@ def test_past_alerts_keep_their_figures(stored):
 
 def test_history_begins_at_the_upgrade(stored):
     monitor = stored.open()
-    before = monitor.totals().accepted
-    assert not monitor.report() and any(monitor.services()["history"].to_pylist())
+    before, logged = monitor.totals().accepted, sum(monitor.report()["calls"].to_pylist())
+    assert logged < before  # only the calls that the log still held are learned again
     stored.go_on()
-    assert sum(monitor.report()["calls"].to_pylist()) >= monitor.totals().accepted - before > 0
+    added = sum(monitor.report()["calls"].to_pylist()) - logged
+    assert added >= monitor.totals().accepted - before > 0  # some calls weigh more than one
 
 
 def test_remembered_ids_still_count_as_duplicates(stored):
