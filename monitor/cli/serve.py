@@ -1,5 +1,6 @@
 """`trustmon serve`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -39,13 +40,17 @@ def serve(
     With --kafka and --redis it is the front of a cluster of `trustmon worker`.
     """
     require_unix("serve")
+    from monitor.runtime.reloading import Reloader
     from monitor.settings import load_settings
 
-    settings = load_settings(
+    load = partial(
+        load_settings,
         config,
         serve={"listen": listen, "agent_listen": agent_listen, "state": state},
         cluster={"kafka": kafka, "redis": redis, "topic": topic, "namespace": namespace},
     )
+    reloader = Reloader(config, load)
+    settings = reloader.settings
     if state and settings.cluster.kafka:
         raise typer.BadParameter("a cluster keeps its state in Redis", param_hint="--state")
     if (topic or namespace) and not settings.cluster.kafka:
@@ -53,4 +58,4 @@ def serve(
 
     from monitor.serve.server import run
 
-    run(settings)
+    run(reloader)

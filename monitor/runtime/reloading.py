@@ -29,7 +29,8 @@ class Reloader:
         """Until cancelled, call `apply` with each new set of settings that is valid as a whole."""
         if self._loaded is None:  # there is no file, or it is a pipe, which can be read only once
             return
-        asked, seen = asyncio.Event(), self._loaded
+        asked = asyncio.Event()
+        seen: bytes | None = self._loaded
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
         while True:
             with suppress(TimeoutError):

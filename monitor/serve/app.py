@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from aiohttp import web
 
 from monitor.runtime.backend import Backend
+from monitor.runtime.reloading import Reloader
 from monitor.runtime.slow_lane import SlowLane
 from monitor.serve.access import add_safety_headers, guard_access
 from monitor.serve.agent import Agent
@@ -25,7 +26,10 @@ from monitor.settings import Settings
 
 
 def build_app(
-    backend: Backend, settings: Settings, clock: Callable[[], float] = time.time
+    backend: Backend,
+    settings: Settings,
+    clock: Callable[[], float] = time.time,
+    reloader: Reloader | None = None,
 ) -> web.Application:
     """Build the server. It starts and stops the backend and the slow lane with itself.
 
@@ -33,13 +37,21 @@ def build_app(
     """
     slow_lane = SlowLane(backend, settings.methods)
     scraper = Scraper(backend, slow_lane, settings.serve.max_series)
+    intake = Intake(backend, settings, clock, scraper.skipped)
+
+    def reconfigure(reloaded: Settings) -> None:
+        intake.inputs = reloaded.inputs
+        backend.reconfigure(reloaded)
 
     async def run_in_background(_: web.Application) -> AsyncIterator[None]:
         await backend.start()
-        scoring = asyncio.create_task(slow_lane.run())
+        tasks = [asyncio.create_task(slow_lane.run())]
+        if reloader:
+            tasks.append(asyncio.create_task(reloader.run(reconfigure)))
         yield
-        scoring.cancel()
-        await asyncio.wait([scoring])
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
         await backend.stop()
 
     app = web.Application(
@@ -50,7 +62,7 @@ def build_app(
     if listen := settings.serve.agent_listen:
         app.cleanup_ctx.append(Agent(backend, settings, listen).run)
     app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
-    app.add_routes(report_routes(backend, Intake(backend, settings, clock, scraper.skipped)))
+    app.add_routes(report_routes(backend, intake))
     app.add_routes(query_routes(backend, slow_lane, settings.alerts.stream_timeout))
     app.add_routes(period_routes(backend, settings.alerts.stream_timeout))
     app.add_routes(silence_routes(backend, settings.alerts.stream_timeout))

@@ -89,6 +89,16 @@ paths:
                       description: Why the answer may be out of date. Null when it is not.
                   services: { type: array, items: { $ref: "#/components/schemas/Service" } }
         default: *error
+    delete:
+      operationId: deleteService
+      summary: Forget a service, with its scores and its history.
+      parameters: [{ name: service, in: query, required: true, schema: { type: string } }]
+      responses:
+        "200":
+          description: The deletion is stored.
+          content:
+            application/json: { schema: { type: object, properties: { deleted: { type: string } } } }
+        default: *error
   /v1/operations:
     get:
       operationId: listOperations

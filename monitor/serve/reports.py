@@ -10,16 +10,17 @@ from monitor.serve import otlp
 from monitor.serve.access import refuse_reporters
 from monitor.serve.bodies import require_type
 from monitor.serve.intake import Intake
+from monitor.serve.parameters import read_parameters
 from monitor.serve.responses import json_response
 from monitor.views.shards import owner_of
 
 
-class Retirement(msgspec.Struct, forbid_unknown_fields=True):
+class Subject(msgspec.Struct, forbid_unknown_fields=True):
     service: str
 
 
 def report_routes(backend: Backend, intake: Intake) -> web.RouteTableDef:
-    """Build the POST routes. Each answers only once its effect is durable."""
+    """Build the routes. Each answers only once its effect is durable."""
     routes = web.RouteTableDef()
 
     @routes.post("/v1/invocations")
@@ -49,11 +50,19 @@ def report_routes(backend: Backend, intake: Intake) -> web.RouteTableDef:
         refuse_reporters(request, "retire a service")
         async with intake.bodies.read(request) as body:
             try:
-                service = msgspec.json.decode(body, type=Retirement).service
+                service = msgspec.json.decode(body, type=Subject).service
             except ValueError as error:
                 raise InputError(f'send {{"service": NAME}}: {error}') from None
         await backend.read(lambda shards: owner_of(shards, service))
         await backend.retire(service)
         return json_response({"retired": service})
+
+    @routes.delete("/v1/services")
+    async def delete(request: web.Request) -> web.Response:
+        refuse_reporters(request, "delete a service")
+        service = read_parameters(request, Subject).service
+        await backend.read(lambda shards: owner_of(shards, service))
+        await backend.delete(service)
+        return json_response({"deleted": service})
 
     return routes

@@ -8,6 +8,7 @@ import uvloop
 
 from monitor.runtime.backend import Backend
 from monitor.runtime.daemon import on_stop_signal, seek_cycles_rarely, start_logging
+from monitor.runtime.reloading import Reloader
 from monitor.serve.app import build_app
 from monitor.serve.connections import running
 from monitor.settings import Settings
@@ -16,18 +17,19 @@ from monitor.trust_monitor import TrustMonitor
 log = logging.getLogger(__name__)
 
 
-def run(settings: Settings) -> None:
+def run(reloader: Reloader) -> None:
     """Serve until SIGINT or SIGTERM, then answer the requests under way and return."""
     start_logging()
     seek_cycles_rarely()
     # The engine gives up the GIL at every kernel. While a scrape is rendered, it would wait the
     # default 5 ms each time to get it back.
     sys.setswitchinterval(0.0002)
-    uvloop.run(_serve(settings))
+    uvloop.run(_serve(reloader))
 
 
-async def _serve(settings: Settings) -> None:
-    async with running(build_app(_backend(settings), settings)) as connections:
+async def _serve(reloader: Reloader) -> None:
+    settings = reloader.settings
+    async with running(build_app(_backend(settings), settings, reloader=reloader)) as connections:
         await asyncio.to_thread(_load_kernels, settings)
         stopped = asyncio.Event()
         on_stop_signal(stopped.set)
@@ -53,3 +55,4 @@ def _load_kernels(settings: Settings) -> None:
     monitor = TrustMonitor(settings)
     monitor.observe({"service": ["any"], "response_time": [0.1]})
     monitor.services(user="any")
+    monitor.history("any")  # it uses the kernels that file the first pages

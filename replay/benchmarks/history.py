@@ -28,12 +28,12 @@ def run(bench: Bench) -> Iterator[Result]:
         batches = _calls(count, services, seconds, bench.seed)
         yield from _costs(bench, f"{services:,} services at {what} a minute", batches)
 
-    for what, a_minute in (
+    for what, rate in (
         ("1 call an hour", 1 / 60),
         ("1 call a minute", 1),
         ("1 call a second", 60),
     ):
-        size = _full_size(a_minute, bench.pick(20_000, 1_500_000, 5_000_000), bench.seed)
+        size = _full_size(rate, bench.pick(20_000, 1_500_000, 5_000_000), bench.seed)
         yield Result(f"full history of a service with {what}", size / 1e3, "kB")
 
     monitor = TrustMonitor()

@@ -132,9 +132,10 @@ async def test_every_route_answers_as_described(start_server):
             lists = ("alerts", "findings", "operations", "services", "points", "incidents")
             assert all(document.get(key, True) for key in lists)
     (silence,) = (await (await client.get("/v1/silences")).json())["silences"]
-    response = await client.delete("/v1/silences", params={"id": silence["id"]})
-    answered.add(operation := ("DELETE", "/v1/silences"))
-    check(await response.json(), OPERATIONS[operation]["responses"]["200"]["content"])
+    for path, query in ("/v1/silences", {"id": silence["id"]}), ("/v1/services", {"service": "s0"}):
+        response = await client.delete(path, params=query)
+        answered.add(operation := ("DELETE", path))
+        check(await response.json(), OPERATIONS[operation]["responses"]["200"]["content"])
     assert answered == set(OPERATIONS)
 
 
