@@ -98,7 +98,7 @@ def predict(state: State, calls: np.ndarray) -> None:
 def forget(state: State, service: int) -> None:
     """Have a service learn its baselines anew."""
     evidence = state.services["evidence"][service]
-    for name in ("failed", "bad", "latency", "refusals", "floor"):
+    for name in ("failed", "bad", "latency", "refusals", "floor", "borrowed", "cut"):
         evidence[name] = np.zeros((), evidence.dtype[name])
     operations.forget(state, service)
     evidence["rate"]["calls"] = evidence["rate"]["born"] = evidence["rate"]["longest"] = 0
@@ -178,6 +178,7 @@ def _relabel(call: Record, service: Record, shared: Record, number: int) -> None
     detector.forget(service.bad)
     if call.reclassified and service.failed.level < incident.DETECTED:
         detector.forget(service.failed)
+        service.borrowed = False
     trust.reset(shared.trust, f32(0), f32(0), f32(1))
 
 
@@ -195,16 +196,19 @@ def _begin_sampling(service: Record, number: int) -> bool:
 @step
 def _follow_incident(service: Record, evidence: Record, number: int) -> bool:
     """Let trust rest on the calls of a trouble that has just begun, or on the baseline after it."""
-    failed = service.failed
     if service.callers.opened == number:
-        current = (service.bad if incident.in_trouble(service.bad) else failed).incident.current
+        watched = service.bad if incident.in_trouble(service.bad) else service.failed
+        current = watched.incident.current
         if current.hits < DENSE * current.calls:
             return False
         bad = max(current.hits / current.calls, 1 - outcomes.usual_good(service))
         trust.reset(evidence, bad, current.calls, service.scale)
         return True
     if service.callers.healed == number and not outcomes.is_flapping(service):
-        calls = max(failed.baseline.usual.calls, trust.SHORTEST * service.scale)
+        if service.borrowed:  # it has no record to go back to
+            trust.reset(evidence, f32(0), trust.SHORTEST * service.scale, service.scale)
+            return True
+        calls = max(service.failed.baseline.usual.calls, trust.SHORTEST * service.scale)
         trust.reset(evidence, 1 - outcomes.usual_good(service), calls, service.scale)
         return True
     return False
@@ -312,7 +316,7 @@ def _track(
                 stream.newest_user, stream.users = call.time, max(stream.users, call.user + 1)
                 user_turned |= stream.silencing
             changed_groups[call.group], service.retired = True, False
-            turned |= rate.count_call(service.rate, call.time, number) | call.review
+            turned |= rate.count_call(service.rate, call.time, number)
             user_turned |= rate.count_call(user.rate, call.time, number) | call.review
             if call.no_upstream:
                 group.gap = max(rate.usual_gap(service.rate), f32(service.rate.calls == 1))
@@ -359,7 +363,7 @@ def _track(
             count = _ask(reviews, count, _STREAM, 0)
         if user_turned | _is_due(user, call.time):
             count = _ask(reviews, count, _USER, call.user)
-        if turned | _is_due(service, call.time):
+        if turned | call.review | _is_due(service, call.time):
             count = _ask(reviews, count, _SERVICE, call.service)
         enough = number >= stream.swept + SWEEP_CALLS * (stream.services + stream.users)
         if abs(call.time - stream.swept_at) >= (SWEEP_SECONDS if enough else SLOWEST_SWEEP):

@@ -51,7 +51,7 @@ ALERT = record(
     stage="u1",  # the outbox's
 )
 _NAMES = ("kind", "subject", "group", "cause", "measure")
-_ADVICE = ("user", "affected", "alternative", "alternative_state")
+_ADVICE = ("user", "affected", "alternative", "alternative_state", "operation")
 TEXTS = (*_NAMES, *_ADVICE, "table")
 """A kind is stored by its name, so adding one changes nothing that is stored."""
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from monitor.engine.alerts.kind import Figures, Finding
 from monitor.engine.core.kernel import Record
+from monitor.engine.core.keys import join_keys
 from monitor.engine.core.state import State
-from monitor.engine.evidence import peers
+from monitor.engine.evidence import focus, peers
 from monitor.engine.evidence.incident import DETECTED, LASTING, RECOVERY_SECONDS
 
 CAUSES = {"failures": "failed", "slowness": "bad"}
@@ -52,7 +53,17 @@ def service_figures(state: State, row: int, detector: Record) -> Figures:
     """The same with the callers that are hit."""
     figures, first = figures_of(detector), detector["incident"]["first"]
     pairs = peers.affected(state, row, first, 1 - figures["after"])
-    return figures | caller_figures(state, pairs)
+    return figures | caller_figures(state, pairs) | {"operation": _operation(state, row)}
+
+
+def _operation(state: State, row: int) -> str | None:
+    """The one operation that a service's bad calls come from, if there is one."""
+    service = state.services["evidence"][row]
+    if (name := focus.operation_of(service["operation"])) is None:
+        return None
+    key = join_keys(state.groups["key"][[service["group"]]], np.array([name]))
+    found = state.operations.find(key)[0]
+    return (state.operations.texts["name"][found] or None) if found >= 0 else None
 
 
 def caller_figures(state: State, pairs: np.ndarray) -> Figures:

@@ -16,6 +16,8 @@ def identify(alert: dict[str, Any]) -> str:
 def summarize(kind: Kind | None, alert: dict[str, Any]) -> str:
     """Say what is or was wrong, how it stands, and what to use instead."""
     story = kind.summarize(alert, words(alert)) if kind else f"{alert['kind']}: {alert['subject']}."
+    if alert["operation"]:
+        story += f" Nearly all of the bad calls are {alert['operation']}."
     if alert["trouble_ended"] is not None:
         lost = alert["lost_calls"]
         cost = f", and cost {plural(lost, 'call')}" if lost else ""

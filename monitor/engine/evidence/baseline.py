@@ -62,6 +62,13 @@ def learn(
 
 
 @step
+def rewind(baseline: Record, before: Record) -> None:
+    """Take an incident's first calls back out of the baseline."""
+    baseline.usual = before
+    baseline.recent.calls = baseline.recent.hits = 0
+
+
+@step
 def recent_share(baseline: Record, usual: float) -> float:
     recent = baseline.recent
     return min(usual * (recent.hits + RATIO_PRIOR) / (usual * recent.calls + RATIO_PRIOR), ONE)

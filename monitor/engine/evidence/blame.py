@@ -2,7 +2,7 @@
 
 A caller is at fault while most of the services that it calls are bad for it, and the other callers
 do well on the same services at the same time. Its calls are then held against no service. Nor are
-those of a service's worst caller, unless that is a main one, so one bad path raises no alert.
+those of a service's worst caller, unless that is a main one, so one bad path is no incident of the service.
 """
 
 import math
@@ -122,6 +122,14 @@ def is_worst(callers: Record, path: Record, user: int) -> bool:
 
 
 @step
+def path_evidence(bad: bool, chance: float) -> float:
+    """What one call says for its path having turned bad."""
+    if not bad:
+        return math.log(ONE - PATH_SIZE)
+    return min(math.log(ONE + PATH_SIZE * (ONE - chance) / chance), MOST_A_CALL)
+
+
+@step
 def weigh_path(callers: Record, path: Record, call: Record, chance: float, troubled: bool) -> None:
     """Take a representative call, whose usual chance of being bad is `chance`."""
     bad, score, control = not call.good, _score(callers, path), control_of(callers, call.user)
@@ -136,8 +144,7 @@ def weigh_path(callers: Record, path: Record, call: Record, chance: float, troub
     if path.number <= callers.opened if troubled else not score:
         path.tally.calls = path.tally.hits = 0
     baseline.add(path.tally, bad, ONE, PATH_MEMORY)
-    gain = math.log(ONE + PATH_SIZE * (ONE - chance) / chance) if bad else math.log(ONE - PATH_SIZE)
-    path.score = clip(score + min(gain, MOST_A_CALL), f32(0), CEILING)
+    path.score = clip(score + path_evidence(bad, chance), f32(0), CEILING)
     if callers.worst == call.user or (bad and path.score >= callers.worst_score):
         callers.worst, callers.worst_score = call.user, path.score
 

@@ -191,7 +191,7 @@ def _weigh_hit(detector: Record, trial: Trial, rule: Rule) -> None:
     proven = hits >= rule.least_hits and trial.time >= best.onset + rule.least_seconds
     if detector.level == SUSPECTED and most >= threshold and proven:
         detector.level = DETECTED
-        incident.rewind(detector.baseline, detector.incident.before)
+        baseline.rewind(detector.baseline, detector.incident.before)
     outlasts = trial.time >= detector.incident.onset + rule.blips * rule.blip
     if (
         detector.level == DETECTED

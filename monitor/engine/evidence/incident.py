@@ -72,7 +72,7 @@ def begin(detector: Record, cusum: Record, trial: Trial) -> None:
         respite = cusum.onset - incident.last_hit
         incident.relapses = min(incident.relapses + (respite > SHORTEST_RESPITE), 255)
         _extend_trouble(incident, trial.time)
-        rewind(detector.baseline, cusum.before)
+        baseline.rewind(detector.baseline, cusum.before)
     else:
         detector.level, incident.gap = SUSPECTED, trial.gap
         incident.onset, incident.first, incident.relapses = cusum.onset, cusum.first, 0
@@ -83,13 +83,6 @@ def begin(detector: Record, cusum: Record, trial: Trial) -> None:
     incident.current.calls, incident.current.hits = cusum.calls, cusum.hits
     incident.healing = incident.recovery = 0
     detector.recovering = False
-
-
-@step
-def rewind(kept: Record, before: Record) -> None:
-    """Take an incident's first calls back out of the baseline."""
-    kept.usual = before
-    kept.recent.calls = kept.recent.hits = 0
 
 
 @step

@@ -121,7 +121,7 @@ def _weigh(
         bounded = min(shift, max(f32(1.5) * stream.log_ratio, bound))
         test.shift += (shift - test.shift) / test.samples
         test.bounded_shift += (bounded - test.bounded_shift) / test.samples
-    if test.bounded_shift < NEARLY * stream.log_ratio:
+    if test.samples < HIGH_HITS or test.bounded_shift < NEARLY * stream.log_ratio:
         hits = f32(math.inf)
     usual, gap = baseline.share(watched.baseline.usual, ONE), max(usual_gap(service.rate), ONE)
     trial = Trial(

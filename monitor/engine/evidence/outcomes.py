@@ -7,7 +7,7 @@ slow do not hide a few of those.
 from typing import NamedTuple
 
 from monitor.engine.core.kernel import Record, f32, step
-from monitor.engine.evidence import baseline, blame, detector, incident
+from monitor.engine.evidence import baseline, blame, detector, focus, incident
 from monitor.engine.evidence.baseline import ONE, STEADY
 from monitor.engine.evidence.detector import WARM_UP
 from monitor.engine.evidence.incident import DETECTED, LASTING, in_trouble
@@ -25,6 +25,9 @@ LEAST_HITS, DOUBTFUL_HITS = f32(4), f32(12)
 # However long a service has failed, it is never usual to fail this share of calls, or this much
 # more than the best of its group.
 NEVER_USUAL, PEER_MARGIN = f32(0.5), f32(0.1)
+SURELY = f32(9)  # squared standard errors
+# Such a service is held to its best peer's share of failures, plus this much of its excess.
+EXCESS_KEPT = f32(1 / 8)
 # The usual share of calls that find no upstream. A detector needs it above zero.
 NEVER = f32(1e-4)
 
@@ -75,9 +78,12 @@ def judge(
     control = blame.control_of(callers, call.user)
     company = blame.has_company(control, call.time, service.rate.gap)
     teaches = is_teaching(service, user, group)
-    failing = _chances(
-        service, service.failed, user.failed, pair.failed, most_usual(group, call, service)
-    )
+    most = most_usual(group, call, service)
+    if call.failed and service.failed.level < DETECTED and _is_unacceptable(call, service, most):
+        usual = service.failed.baseline.usual
+        detector.dismiss(service.failed)
+        _borrow_baseline(service, usual.hits / usual.calls, most)
+    failing = _chances(service, service.failed, user.failed, pair.failed, most)
     bad = _chances(service, service.bad, user.bad, pair.bad, ONE)
 
     # What is held against whom is settled before the outcome is read, so that it biases nothing.
@@ -93,9 +99,9 @@ def judge(
     at_fault = user.breadth.at_fault
 
     if call.representative:
-        if company and teaches and not (troubled or at_fault or degraded):
-            _learn_ratios(service.failed, user.failed, pair.failed, call.failed, failing.service)
-            _learn_ratios(service.bad, user.bad, pair.bad, not call.good, bad.service)
+        if company and teaches and not (troubled or at_fault or degraded or service.borrowed):
+            _learn_ratios(service.failed, user.failed, pair.failed, call.failed, service.scale)
+            _learn_ratios(service.bad, user.bad, pair.bad, not call.good, service.scale)
         blame.weigh_path(callers, path, call, bad.path, troubled)
 
     turned = False
@@ -106,13 +112,17 @@ def judge(
     elif its_own_fault or not worst:
         # A dissenter still has its one vote a round, or a failing region would be outvoted.
         voice = ONE if its_own_fault or blame.is_main(path) else max(call.conformity, call.turn)
-        turned = _judge_service(call, service, user, voice, failing, bad, teaches, stream)
+        turned = _judge_service(call, service, user, voice, failing, bad, most, teaches, stream)
+    if call.route >= 0 and (troubled or not (service.failed.level or service.bad.level)):
+        focus.follow_operation(service.operation, call)
     blame.remember(callers, path, call, stream.number)
     if turned and is_troubled(service) != troubled:
         if troubled:
             callers.healed = stream.number
         else:
             callers.opened = stream.number
+    if call.failed or service.cut.open:
+        call.review |= focus.follow_path(service, path, call, failing.path, user.breadth)
     excused = (
         blame.is_cut_off(user.breadth) if at_fault else worst and degraded and not its_own_fault
     )
@@ -148,8 +158,49 @@ def _chances(service: Record, watched: Record, user: Record, pair: Record, most:
 
 
 @step
-def _learn_ratios(watched: Record, user: Record, pair: Record, hit: bool, usual: float) -> None:
+def _best_peer(most: float) -> float:
+    return most - PEER_MARGIN if most < NEVER_USUAL else f32(0)
+
+
+@step
+def _is_unacceptable(call: Record, service: Record, most: float) -> bool:
+    """Whether the baseline is surely over what can be usual, or holds a route that never worked."""
+    usual = service.failed.baseline.usual
+    if call.misrouted and not service.borrowed:
+        most = min(most, _best_peer(most) + SMALLEST_FAILING)
+    excess = usual.hits - most * usual.calls
+    return excess > 0 and excess * excess > SURELY * usual.hits * service.scale
+
+
+@step
+def _was_better(usual: Record, current: Record, scale: float, most: float) -> bool:
+    """Whether a baseline has too few failures to be a lucky start of the trouble."""
+    due = usual.calls * current.hits / current.calls
+    spared = max(due - usual.hits, f32(0))
+    is_clear = spared * spared > SURELY * due * scale
+    return usual.calls >= WARM_UP * scale and usual.hits <= most * usual.calls and is_clear
+
+
+@step
+def _borrow_baseline(service: Record, share: float, most: float) -> None:
+    """Give a service that has only ever failed this `share` a level to recover to."""
+    peer, bad, scale = min(_best_peer(most), share), service.bad.baseline.usual, service.scale
+    fair = peer + (share - peer) * EXCESS_KEPT
+    failed = service.failed.baseline.usual
+    failures = bad.calls * (failed.hits / failed.calls if service.borrowed else share)
+    slow = max(bad.hits - failures, f32(0)) / max(bad.calls - failures, WARM_UP * scale)
+    for watched, usual in ((service.failed, fair), (service.bad, fair + (ONE - fair) * slow)):
+        before = watched.incident.before
+        before.hits = baseline.RECENT_HITS * scale  # so that it moves slowly
+        before.calls = before.hits / usual
+        baseline.rewind(watched.baseline, before)
+    service.borrowed = True
+
+
+@step
+def _learn_ratios(watched: Record, user: Record, pair: Record, hit: bool, scale: float) -> None:
     """Against a steady service's recent share, or a slow decline would pass for its callers'."""
+    usual = baseline.share(watched.baseline.usual, scale)
     lately = usual if usual > STEADY else baseline.recent_share(watched.baseline, usual)
     baseline.learn_ratio(pair, hit, baseline.shifted(lately, user))
     baseline.learn_ratio(user, hit, lately)
@@ -163,6 +214,7 @@ def _judge_service(
     voice: float,
     failing: _Chances,
     bad: _Chances,
+    most: float,
     teaches: bool,
     stream: Record,
 ) -> bool:
@@ -188,8 +240,12 @@ def _judge_service(
     )
     if in_trouble(service.failed) and service.failed.level >= DETECTED:
         teaches = False
-        if turned and service.failed.baseline.usual.calls < WARM_UP * scale:
-            detector.forget(service.bad)  # it never worked, and those calls are no baseline
+        usual, current = service.failed.baseline.usual, service.failed.incident.current
+        if service.borrowed or (turned and not _was_better(usual, current, scale, most)):
+            _borrow_baseline(service, current.hits / current.calls, most)
+    elif turned and service.borrowed and service.failed.recovered_at == time:
+        service.borrowed = False
+        detector.forget(service.bad)  # how slow it usually is, it has yet to show
     current = service.bad.incident.current
     wait = MILD_WAIT if current.hits < MILD * current.calls else ONE
     return turned | detector.observe(

@@ -4,6 +4,7 @@ from monitor.engine.core.kernel import record
 from monitor.engine.evidence.baseline import ODDS_RATIO
 from monitor.engine.evidence.blame import BREADTH, CALLERS, PATH
 from monitor.engine.evidence.detector import DETECTOR
+from monitor.engine.evidence.focus import CUT_PATH, OPERATION
 from monitor.engine.evidence.latency import LATENCY, PATH_LATENCY
 from monitor.engine.evidence.rate import RATE
 from monitor.engine.evidence.refusals import RUN
@@ -31,9 +32,12 @@ SERVICE = record(
     relented="f8",  # and when a success last ended such a run
     refusals=RUN,
     floor=CROSSING,
+    borrowed="?",  # its baseline is not its own, which was never acceptable
+    cut=CUT_PATH,
     failed=DETECTOR,
     bad=DETECTOR,
     latency=LATENCY,
+    operation=OPERATION,
 )
 USER = record(
     **_SUBJECT,

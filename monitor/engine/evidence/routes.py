@@ -8,6 +8,7 @@ import math
 import numpy as np
 import pyarrow as pa
 
+from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.core.kernel import Record, f32, kernel, step
 from monitor.engine.core.keyed_table import row_of
 from monitor.engine.core.keys import join
@@ -16,9 +17,12 @@ from monitor.engine.core.state import State
 from monitor.engine.evidence import baseline, health_checks, objectives, operations, timing
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.engine.evidence.objectives import Configured
+from monitor.engine.evidence.sampling import heaviest_after
 
 # An operation's recent share of good calls spans about this many.
 RECENT_CALLS = f32(100)
+# A route works, or does not, by at least this many calls: a tenth of them fail, or most do.
+PROVING_CALLS, WORKING, FAILING = f32(10), f32(0.1), f32(0.5)
 _UNNAMED, _OTHER = -2, -1
 _BEFORE_BINS = 64
 
@@ -101,6 +105,21 @@ def _note_route(call: Record, service: Record, operation: Record, route: Record)
         service.main, service.main_calls = route.name, route.judged
 
 
+@step
+def _is_misrouted(call: Record, operation: Record, route: Record, key: np.uint64) -> bool:
+    failing = route.failing
+    if call.superseded or not (call.succeeded or call.failed):
+        return False
+    route.scale = heaviest_after(route.scale, call.weight)
+    baseline.add(failing, call.failed, call.weight, RECENT_CALLS * route.scale)
+    if failing.calls < PROVING_CALLS * route.scale:
+        return False
+    if failing.hits < WORKING * failing.calls and route.judged >= PROVING_CALLS:
+        route.worked, operation.server = True, key
+    is_served = call.group != UNGROUPED_ROW and operation.server > 0
+    return is_served and not route.worked and failing.hits > FAILING * failing.calls
+
+
 @kernel
 def _judge(
     calls: np.ndarray,
@@ -163,6 +182,7 @@ def _judge(
         group.worked |= service.checks.worked
         if call.route >= 0:
             _note_route(call, service, operation, route)
+            call.operation, call.misrouted = route.name, _is_misrouted(call, operation, route, key)
         if call.timed:
             shortfalls[i, 0] = call.response_time / limit
             if call.first_token >= 0:
@@ -181,5 +201,6 @@ def _count(calls: np.ndarray, first_number: int, routes: np.ndarray, keys: np.nd
             if not (call.succeeded or call.failed):
                 route.unjudged += call.weight
             elif not call.superseded:
-                route.scale = max(route.scale * f32(0.99), call.weight)
-                baseline.add(route.recent, not call.good, call.weight, RECENT_CALLS * route.scale)
+                route.recent_scale = heaviest_after(route.recent_scale, call.weight)
+                memory = RECENT_CALLS * route.recent_scale
+                baseline.add(route.recent, not call.good, call.weight, memory)

@@ -201,4 +201,7 @@ def _judge_cancelled(
             is_unexplained and waited > math.exp(measured.usual)
         )
     elif call.group != UNGROUPED_ROW:  # only its peers show what is normal
-        call.failed = call.response_time > HEADROOM * norm.middle > 0
+        is_late = call.response_time > norm.middle > 0
+        measured.explained += is_late * math.log(0.5)  # it may well be slower than they are
+        is_unexplained = measured.explained < math.log(TAIL_SHARE)
+        call.failed = is_late and (is_unexplained or call.response_time > HEADROOM * norm.middle)

@@ -172,7 +172,7 @@ def _read(
         )
         verdict.idle, verdict.gone = max(now - service.rate.last, 0), service.rate.presence == GONE
         verdict.trust = trust.chance(evidence)
-        known = service.failed.baseline.usual.calls >= WARM_UP
+        known = service.failed.baseline.usual.calls >= WARM_UP and not service.borrowed
         verdict.usual = max(verdict.trust, outcomes.usual_good(service) * known)
         verdict.calls = trust.evidence(
             evidence, verdict.idle if service.rate.calls else 0.0, service.rate.gap

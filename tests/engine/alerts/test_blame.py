@@ -37,7 +37,8 @@ def test_a_caller_that_loses_half_of_its_calls_is_named(seed):
 def test_one_caller_among_many_going_bad_on_one_service_is_shown_as_that(seed, users, failures):
     scene = Scene(3600, rate=8, users=users, failures=failures, seed=seed)
     monitor = scene.fail(1200, user="u1", service="s0").play()
-    assert [alert for alert in alerts(monitor) if alert["kind"] != "ReputationDrop"] == []
+    found = [alert for alert in alerts(monitor) if alert["kind"] != "ReputationDrop"]
+    assert not pages(found) and all(alert["user"] == "u1" for alert in found)
     assert degraded(monitor) == [("u1", "s0")]
 
 
@@ -47,8 +48,21 @@ def test_a_pair_that_recovers_is_no_longer_shown():
 
 def test_an_outage_shows_while_one_caller_is_excused():
     scene = Scene(2400).fail(1200, user="u1", service="s0").fail(1800, service="s0")
-    (alert,) = scene.alerts()
-    assert alert["kind"] == "TrustDrop" and 1800 < alert["started"] < 1815
+    path, outage = scene.alerts()
+    assert outage["kind"] == "TrustDrop" and 1800 < outage["started"] < 1815
+    assert (path["cause"], path["resolution"]) == ("path", "reattributed")
+
+
+@seeds
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_a_service_that_fails_one_of_three_callers_pages_with_that_callers_name(seed, share):
+    scene = Scene(3600, users=3, seed=seed).fail(1800, 2400, share, user="u1", service="s0")
+    (alert,) = [alert for alert in scene.alerts() if alert["paged"]]
+    if alert["kind"] == "CallsFailing":
+        assert "s0 was failing for u1 alone" in alert["summary"]
+        assert alert["after"] == pytest.approx(1 - share, abs=0.1)
+    assert alert["subject"] == "s0" and alert["affected"] == "u1" and alert["paged"] < 1950
+    assert alert["resolution"] == "recovered" and 2350 < alert["trouble_ended"] < 2450
 
 
 @seeds

@@ -14,7 +14,7 @@ def test_an_outage_at_a_few_calls_a_second_fires_within_seconds(seed):
 
 
 def test_an_alert_says_what_happened_in_fields_and_words():
-    scene = Scene(900).fail(share=0.1, service="s1 s3").fail(600, service="s0")
+    scene = Scene(900).fail(share=0.06, service="s1 s3").fail(600, service="s0")
     (alert,) = scene.alerts()
     during = scene.calls[scene.among(alert["onset"] - 1e-4, service="s0")]
     assert 595 < alert["onset"] < alert["started"] and alert["ended"] is None
@@ -89,7 +89,43 @@ def test_a_service_that_fails_from_its_first_call_pages(share, grouped):
         del scene.calls["group"]
     (alert,) = scene.alerts()
     assert (alert["kind"], alert["subject"]) == ("CallsFailing", "s0") and alert["paged"] < 200
-    assert "has never done better" in alert["summary"]
+    assert "no better record" in alert["summary"]
+
+
+@seeds
+@pytest.mark.parametrize("share", [0.17, 0.25, 0.4])
+def test_trouble_from_the_first_calls_is_one_alert_that_claims_no_fall(seed, share):
+    scene = Scene(7200, failures=0.002, seed=seed).fail(0, 5000, share, service="s0")
+    (alert,) = scene.alerts()
+    assert (alert["kind"], alert["before"]) == ("CallsFailing", None) and alert["paged"] < 1500
+    assert alert["ended"] > 5000 and alert["after"] == pytest.approx(1 - share, abs=0.03)
+
+
+def with_exports(scene):
+    return scene.set("operation", "items").set("operation", "export", share=0.06)
+
+
+@seeds
+def test_an_operation_that_has_never_worked_at_one_service_pages_by_its_name(seed):
+    scene = with_exports(Scene(3600, rate=15, failures=0.002, seed=seed))
+    monitor = scene.fail(service="s0", operation="export").play()
+    (alert,) = alerts(monitor)
+    assert (alert["subject"], alert["operation"]) == ("s0", "export") and alert["paged"]
+    assert "Nearly all of the bad calls are export." in alert["summary"]
+    assert monitor.services().to_pylist()[-1]["state"] == "degraded"
+
+
+def test_an_operation_that_works_nowhere_is_no_services_fault():
+    scene = with_exports(Scene(3600, rate=15, failures=0.002))
+    assert scene.fail(operation="export").alerts() == []
+
+
+@seeds
+def test_an_alert_names_an_operation_only_if_the_trouble_is_its_own(seed):
+    scene = with_exports(Scene(3600, rate=15, failures=0.002, seed=seed))
+    scene.fail(1800, 2400, service="s0", operation="export").fail(1800, 2400, service="s1")
+    found = {alert["subject"]: alert["operation"] for alert in scene.alerts()}
+    assert found == {"s0": "export", "s1": None}
 
 
 def test_a_service_that_is_often_bad_is_judged_against_that():

@@ -1,4 +1,4 @@
-"""A service fails although its trust had no room to drop, or refuses callers."""
+"""A service fails although its trust had no room to drop, fails one caller, or refuses callers."""
 
 from typing import Any
 
@@ -9,11 +9,13 @@ from monitor.engine.alerts.incidents import REVIEW_SECONDS
 from monitor.engine.alerts.kind import SERVICES, Figures, Finding, Firing, Kind
 from monitor.engine.core.kernel import Record
 from monitor.engine.evidence import peers
-from monitor.engine.evidence.detector import WARM_UP
 from monitor.engine.evidence.incident import RECOVERY_SECONDS
-from monitor.engine.evidence.rate import GONE_AFTER
+from monitor.engine.evidence.rate import GONE, GONE_AFTER
 from monitor.engine.scores import verdict
 
+PATH = "path"
+# A failing path pages if its caller makes this share of the service's calls, and else only warns.
+PAGING_SHARE = 0.25
 _ADVICE = {401: "key", 402: "credit", 403: "rights", 404: "address"}
 
 
@@ -31,7 +33,29 @@ class CallsFailing(Kind):
             return incidents.ending_of(subject, self.stream["number"])._replace(
                 review_at=self.stream["time"]
             )
-        return self._check_refusals(row, subject, own) if own or subject["refused"] else Finding()
+        if own and own.cause == PATH:
+            return self._check_path(subject, is_firing=True)
+        finding = self._check_refusals(row, subject, own) if own or subject["refused"] else Finding()
+        if own or finding.cause or not subject["cut"]["proven"]:
+            return finding
+        path = self._check_path(subject, is_firing=False)
+        return path._replace(review_at=finding.review_at or path.review_at)
+
+    def _check_path(self, subject: Record, is_firing: bool) -> Finding:
+        is_open, proven, user, share, onset, last, *_ = subject["cut"].item()
+        now, caller = self.stream["time"], self.state.users["evidence"][user]
+        later = now + REVIEW_SECONDS
+        if now > last + GONE_AFTER or (is_open and caller["rate"]["presence"] == GONE):
+            return Finding(resolution="gone")
+        if not proven:
+            return Finding(resolution="reattributed")
+        if not is_open:
+            is_recent = is_firing and now < last + RECOVERY_SECONDS
+            return Finding(PATH, recovering=True, review_at=later) if is_recent else Finding()
+        if caller["breadth"]["bad_services"] > 1 and caller["detector"]["level"] and not is_firing:
+            return Finding(review_at=later)  # it may yet prove to be the caller's own
+        lasting = share >= PAGING_SHARE and last > onset + self.stream["page_after"]
+        return Finding(PATH, bool(lasting), review_at=later)
 
     def _check_refusals(self, row: int, subject: Record, own: Firing | None) -> Finding:
         now, (_, runs, waiting) = self.stream["time"], self._refused(row, subject)
@@ -64,8 +88,10 @@ class CallsFailing(Kind):
         if cause == "failures":
             figures = incidents.service_figures(self.state, row, subject["failed"])
             calls, hits = subject["failed"]["baseline"]["usual"].item()
-            before = 1 - hits / calls if calls >= WARM_UP else np.nan
-            return figures | {"measure": "success_share", "before": before}
+            before = np.nan if subject["borrowed"] else 1 - hits / calls
+            return figures | {"measure": "success_share", "before": before, "user": None}
+        if cause == PATH:
+            return self._path_figures(subject["cut"])
         pairs, runs, _ = self._refused(row, subject)
         calls = int(subject["refused"])
         if not len(runs):
@@ -90,15 +116,33 @@ class CallsFailing(Kind):
             "user": users[0] if len(users) == 1 else None,
         }
 
+    def _path_figures(self, cut: Record) -> Figures:
+        name = self.state.users.texts["name"][cut["user"]]
+        return {
+            "measure": "success_share",
+            "onset": cut["onset"],
+            "trouble_ended": cut["last"],
+            "before": np.nan,
+            "after": 1 - cut["failures"] / cut["calls"],
+            "calls": round(cut["calls"]),
+            "lost_calls": round(cut["failures"]),
+            "user": name,
+            "affected": name,
+        }
+
     def summarize(self, alert: dict[str, Any], words: dict[str, str]) -> str:
         if alert["cause"] == "refusals":
             story = "{subject} {is} refusing {callers}: {calls} got {status} since {onset}."
             if alert["user"]:
                 story += f" Check that caller's {_ADVICE.get(alert['status'], 'account')}."
             words |= {"status": alert["status"] or "4xx"}
-        elif alert["before"] is None or alert["before"] < 1.1 * alert["after"]:
-            story = "{subject} {is} failing, and has never done better: {now} succeed, {evidence}."
-            words |= {"now": wording.percent(alert["after"])}
+        elif alert["cause"] == PATH:
+            story = (
+                "{subject} {is} failing for {user} alone: {now} succeed, over {calls} since "
+                "{onset}. Look at the way between the two."
+            )
+        elif alert["before"] is None:
+            story = "{subject} {is} failing, with no better record: {now} succeed, {evidence}."
         else:
             story = "{subject} {is} failing: its successes fell {shares}, {evidence}."
-        return story.format_map(alert | words)
+        return story.format_map(alert | words | {"now": wording.percent(alert["after"])})

@@ -82,11 +82,13 @@ class TrustDrop(Kind):
 
 
 def _usual_misses(detector: Record) -> float:
-    calls, hits = detector["baseline"]["usual"].item()
+    """As they stood before its incident, if it has one."""
+    usual = detector["incident"]["before"] if detector["level"] else detector["baseline"]["usual"]
+    calls, hits = usual.item()
     return 1 - hits / max(calls, 1)
 
 
 def _could_drop(service: Record) -> bool:
     """Whether the service used to be good, by and large."""
     is_known = service["failed"]["baseline"]["usual"]["calls"] >= WARM_UP
-    return is_known and _usual_misses(service["bad"]) > LEAST_GOOD
+    return is_known and not service["borrowed"] and _usual_misses(service["bad"]) > LEAST_GOOD
