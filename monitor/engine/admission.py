@@ -109,7 +109,7 @@ class Admission:
                 stop = start + len(rows[name])
             for name in ("user", "service"):
                 self.state.pairs.point(name, rows["pair"][new], rows[name][new])
-            calls = _BLANK.repeat(stop - start)
+            calls = np.tile(_BLANK.view(np.uint8), stop - start).view(CALL)  # quicker as bytes
             for name, column in columns.items():
                 calls[name] = column[start:stop]
             for name, numbers in rows.items():

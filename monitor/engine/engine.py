@@ -1,7 +1,7 @@
 """The passes, in the order in which every call goes through them."""
 
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from monitor.engine.admission import RUN_LENGTH, Admission
 from monitor.engine.alerts import Alerts
+from monitor.engine.core.pipeline import Pipeline
 from monitor.engine.core.state import State
 from monitor.engine.evidence.clock import Clock
 from monitor.engine.evidence.labeller import Labeller
@@ -29,16 +30,10 @@ from monitor.settings import Settings
 
 M = TypeVar("M", bound=Model)
 
-EVIDENCE: list[type[Model]] = [
-    Clock,
-    Labeller,
-    Sampling,
-    Reputation,
-    Alerts,  # it tracks the rest of the evidence, and trust
-]
+LABELS: list[type[Model]] = [Clock, Labeller, Sampling, Reputation]
 PASSES: list[type[Model]] = [
-    *EVIDENCE,
-    # These read only the calls and their own records, so a second core may run them one run behind.
+    *LABELS,
+    Alerts,  # it tracks the rest of the evidence, and trust
     Activity,
     Demand,
     Pauses,
@@ -59,7 +54,7 @@ class Engine:
         self.state = State(settings.limits, (Admission, *PASSES))
         self.models = {model: model(self.state, settings) for model in PASSES}
         self._admission = Admission(self.state, self._settle)
-        self._scoring: Future[None] | None = None
+        self._pipeline: Pipeline | None = None
 
     def __getitem__(self, model: type[M]) -> M:
         return cast(M, self.models[model])
@@ -71,14 +66,11 @@ class Engine:
             for run in self._admission.runs(calls):
                 self._learn(self.models, *run)
             return len(calls)
-        with ThreadPoolExecutor(1, "scores") as second_core:
+        scores = list(self.models)[len(LABELS) + 1 :]
+        stages = (partial(self._learn, models) for models in (LABELS, [Alerts], scores))
+        with Pipeline(*stages) as self._pipeline:
             for run in self._admission.runs(calls):
-                self._learn(EVIDENCE, *run)
-                self._settle()
-                self._scoring = second_core.submit(
-                    self._learn, list(self.models)[len(EVIDENCE) :], *run
-                )
-            self._settle()
+                self._pipeline.feed(*run)
         return len(calls)
 
     def _learn(
@@ -88,6 +80,5 @@ class Engine:
             self.models[model].learn(calls, source)
 
     def _settle(self) -> None:
-        scoring, self._scoring = self._scoring, None
-        if scoring:
-            scoring.result()
+        if self._pipeline:
+            self._pipeline.drain()

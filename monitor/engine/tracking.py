@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from monitor.engine.core.kernel import Record, clip, f32, kernel, record, step
-from monitor.engine.core.prefetch import prefetch, prefetch_start, upcoming
+from monitor.engine.core.prefetch import CALLS_AHEAD, prefetch, prefetch_start, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.evidence import (
     blame,
@@ -31,7 +31,7 @@ from monitor.settings.alerts import AlertsSettings
 
 _TABLES = ("services", "users", "stream")
 _SERVICE, _USER, _STREAM = range(len(_TABLES))
-_RESTING = 80
+_RESTING, _AWAKE = 80, detector.DETECTOR.itemsize
 _BEFORE_DETECTORS = records.SERVICE.fields["failed"][1] + 24  # type: ignore[index]
 _REVIEW = record(table="i4", row="i4")
 # A sweep for silence waits for several calls a subject, so it adds a constant to each call's cost.
@@ -256,6 +256,20 @@ def _prefetch(service: Record) -> None:
 
 
 @step
+def _prefetch_detectors(call: Record, service: Record) -> None:
+    """The rest of those that the call will wake, or that are awake."""
+    latency = service.latency
+    for watched, hit in (
+        (service.failed, call.failed),
+        (service.bad, not call.good),
+        (latency.low.detector, False),
+        (latency.high.detector, False),
+    ):
+        if hit | watched.active | (watched.level > 0):
+            prefetch_start(watched, _AWAKE)
+
+
+@step
 def _ask(reviews: np.ndarray, count: int, table: int, row: int) -> int:
     reviews[count].table, reviews[count].row = table, row
     return count + 1
@@ -285,12 +299,15 @@ def _track(
     for position in range(start, len(calls)):
         call, later = calls[position], upcoming(calls, position)
         _prefetch(services[later.service])
+        sooner = calls[min(position + CALLS_AHEAD // 2, len(calls) - 1)]
+        _prefetch_detectors(sooner, services[sooner.service])
         prefetch(shared_scores, later.service)
         prefetch(pairs, later.pair)
         service, shared = services[call.service], shared_scores[call.service]
         user, pair, group = users[call.user], pairs[call.pair], groups[call.group]
         service.group = service_groups[call.service] = call.group
-        service.stand_in = call.no_upstream
+        service.stand_in, service.unworked = call.no_upstream, not call.worked
+        group.worked |= call.worked
         stream.number, stream.time = stream.number + 1, call.time
         number, judged = stream.number, call.succeeded or call.failed
         turned = call.relabelled or call.reclassified

@@ -48,7 +48,9 @@ def operation_of(leader: Record) -> np.uint64 | None:
 
 
 @step
-def follow_path(service: Record, path: Record, call: Record, chance: float, breadth: Record) -> bool:
+def follow_path(
+    service: Record, path: Record, call: Record, chance: float, breadth: Record
+) -> bool:
     """Take a judged call, and say whether a path has proved to be cut, or is so no longer."""
     cut = service.cut
     is_apart, was_cut = path.alone and blame.is_degraded(service.callers, path), _is_cut(cut)

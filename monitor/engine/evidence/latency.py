@@ -45,6 +45,7 @@ LATENCY = record(
     offset="f4",  # the mean of its callers' offsets
     deviation="f4",
     lately="f4",
+    mix="f4",
     low=_TEST,
     high=_TEST,
 )
@@ -62,7 +63,7 @@ def judge(call: Record, service: Record, pair: Record, teaches: bool, stream: Re
     latency, path = service.latency, pair.latency
     if latency.last <= call.time < latency.last + SPACING:
         return False
-    latency.last, turned = call.time, False
+    latency.last, latency.mix, turned = call.time, call.mix, False
     shift = call.own_pace - latency.usual - path.offset
     low = f32(0.5) * stream.log_ratio
     high = max(low, DEVIATIONS * latency.deviation)
@@ -114,7 +115,7 @@ def _weigh(
     stream: Record,
 ) -> bool:
     watched = test.detector
-    if not (watched.large.score or watched.level):
+    if not (watched.level or (watched.active and watched.large.score)):
         test.samples = 0
     if not watched.recovering:
         test.samples = min(test.samples + ONE, CURRENT_MEMORY)

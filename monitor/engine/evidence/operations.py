@@ -88,7 +88,6 @@ GROUP = record(
     full_until="f8",
     slow_until="f8",  # none of its operations is quick, so none gives way to a slow one
     suitors=("u8", SUITORS),  # the names of the latest slow calls that found it full
-    worked="?",  # it has had more than health checks
     first_successes="i4",  # with no route, and how many of them missed the default objective
     first_misses="i4",
     anchor=ANCHOR,

@@ -247,7 +247,7 @@ def _judge_service(
         service.borrowed = False
         detector.forget(service.bad)  # how slow it usually is, it has yet to show
     current = service.bad.incident.current
-    wait = MILD_WAIT if current.hits < MILD * current.calls else ONE
+    wait = MILD_WAIT if service.bad.level and current.hits < MILD * current.calls else ONE
     return turned | detector.observe(
         service.bad,
         Trial(

@@ -23,6 +23,7 @@ SERVICE = record(
     **_SUBJECT,
     group="i4",
     retired="?",
+    unworked="?",  # it has had no more than health checks
     stand_in="?",  # for its group, in the calls that reached no service
     acquitted="i8",  # the numbers of the calls at which an incident was put down to a caller,
     relabelled="i8",  # and at which a setting made its baseline void
@@ -52,6 +53,7 @@ USER = record(
 PAIR = record(path=PATH, failed=ODDS_RATIO, bad=ODDS_RATIO, latency=PATH_LATENCY, refusals=RUN)
 GROUP = record(
     newest="f8",  # when its latest member was first called
+    worked="?",  # one of its services has had more than health checks
     best="i4",
     most_usual="f4",
     silenced="?",

@@ -35,6 +35,9 @@ ERROR_SCALE = 0.17
 # It is also halved by missing this much of the variance in log time between services, beyond what a
 # slow network hides. In WS-DREAM the slowest honest users miss under 0.5, and random reports 0.8.
 FREE_INDIFFERENCE, INDIFFERENCE_SCALE = 0.5, 0.25
+# Callers on poor networks are real traffic, and leaving them out makes trust too high. So belief
+# is halved only at this discord, which is a reputation of about a third.
+DOUBTED_DISCORD = 1.8
 # A report dissents from so many variances away, and fully at twice that. It must be far from the
 # service's long record, and stay apart from the consensus, which colluders drag toward themselves.
 FROM_RECORD, FROM_CONSENSUS = 4.0, 1.0
@@ -206,8 +209,7 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
             pair.good = _expected(user, service.good)
         call.turn = min(waited / max(service.round, 1.0), 1.0) if pair.voted_at else 1.0
         call.reputation = _reputation(user)
-        # Callers on poor networks are real traffic, so belief falls only near a reputation of 0.5.
-        call.belief = 1 - crowd * (1 - established / (1 + (discord * discord) ** 2))
+        call.belief = 1 - crowd * (1 - established / (1 + (discord / DOUBTED_DISCORD) ** 4))
         call.influence = max(
             min(say / FULL_INFLUENCE, 1.0), LEAST_INFLUENCE * call.turn * established
         )

@@ -179,7 +179,7 @@ def _judge(
 
         if judged or call.failed:
             health_checks.screen(service.checks, call, name.is_check)
-        group.worked |= service.checks.worked
+        call.worked, call.mix = service.checks.worked, service.typical - service.base
         if call.route >= 0:
             _note_route(call, service, operation, route)
             call.operation, call.misrouted = route.name, _is_misrouted(call, operation, route, key)

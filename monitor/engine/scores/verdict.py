@@ -53,9 +53,6 @@ def for_everyone(state: State, rows: np.ndarray) -> np.ndarray:
     """A `VERDICT` for each of these services."""
     verdicts, services = np.zeros(len(rows), VERDICT), state.services["evidence"]
     now, groups = state.stream["evidence"]["time"][0], state.groups["evidence"]
-    group_rows = services["group"][rows]
-    has_work = state.groups["operations"]["worked"][group_rows] & (group_rows > 0)
-    verdicts["untested"] = has_work & ~state.services["operations"]["checks"]["worked"][rows]
     _read(services, state.services["shared"], groups, rows, now, verdicts)
     return _settle(state, rows, verdicts, refuse_everyone(state, rows))
 
@@ -182,6 +179,7 @@ def _read(
         verdict.log_time = standing.held_pace if standing.successes else np.nan
         degraded = _is_unsettled(service) or verdict.high < FAIR
         verdict.withdrawn = _is_withdrawn(service, groups[service.group])
+        verdict.untested = service.group > 0 and groups[service.group].worked and service.unworked
         verdict.state = _state(service, verdict, evidence.failed > 0.5, degraded)
         for watched in (service.failed, service.bad):
             if in_trouble(watched) and service.callers.latest.bad:

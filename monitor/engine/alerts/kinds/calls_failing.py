@@ -35,7 +35,9 @@ class CallsFailing(Kind):
             )
         if own and own.cause == PATH:
             return self._check_path(subject, is_firing=True)
-        finding = self._check_refusals(row, subject, own) if own or subject["refused"] else Finding()
+        finding = (
+            self._check_refusals(row, subject, own) if own or subject["refused"] else Finding()
+        )
         if own or finding.cause or not subject["cut"]["proven"]:
             return finding
         path = self._check_path(subject, is_firing=False)

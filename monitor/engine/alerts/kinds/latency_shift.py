@@ -28,8 +28,7 @@ class LatencyShift(Kind):
         test = max((latency[test] for test in TESTS), key=_relevance)
         slowed = self.state.pairs["evidence"]["latency"]["slow_number"][pairs]
         pairs = pairs[slowed >= test["detector"]["incident"]["first"]]
-        mix = self.state.services["operations"][row]
-        usual = latency["usual"] + latency["offset"] + mix["typical"] - mix["base"]
+        usual = latency["usual"] + latency["offset"] + latency["mix"]
         figures = incidents.figures_of(test["detector"]) | incidents.caller_figures(
             self.state, pairs
         )
