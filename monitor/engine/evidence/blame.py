@@ -2,7 +2,7 @@
 
 A caller is at fault while most of the services that it calls are bad for it, and the other callers
 do well on the same services at the same time. Its calls are then held against no service. Nor are
-those of a service's worst caller, unless that is a main one, so one bad path is no incident of the service.
+those of a service's worst caller, unless that is a main one, so one bad path is not its fault.
 """
 
 import math

@@ -12,12 +12,13 @@ from scipy import stats
 from monitor import TrustMonitor
 from monitor.engine.evidence.fuzzy import FuzzyRules
 from monitor.errors import SettingsError
-from monitor.methods.classifiers import batch, online
+from monitor.methods.classifiers import online
 from monitor.methods.classifiers.confusion import Confusion
 from monitor.methods.classifiers.normalization import min_max
 from monitor.settings import Settings
 from monitor.settings.labels import LabelsSettings
 from replay.datasets.wsdream import Dataset
+from replay.evaluations.papers.learners import batch
 from replay.evaluations.papers.series import series
 from replay.evaluations.report import Plot, Report, Table
 

@@ -9,9 +9,9 @@ import numpy as np
 from monitor import TrustMonitor
 from monitor.errors import SettingsError
 from monitor.methods.factorization.cells import Cells
-from monitor.methods.factorization.neighbourhood import predict_by_services, predict_by_users
 from monitor.methods.factorization.regions import on_plane
 from replay.datasets.wsdream import TIMEOUT, Dataset
+from replay.evaluations.papers.neighbourhood import predict_by_services, predict_by_users
 from replay.evaluations.papers.series import series
 from replay.evaluations.papers.tuning import GAMMAS, MODELS, THETAS_KM, Choice, Factorization
 from replay.evaluations.report import Plot, Report, Table

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from monitor.errors import SettingsError, TrustmonError
-from monitor.methods.classifiers.batch import CLASSIFIERS
 from monitor.methods.networks import k2
 from monitor.methods.networks.discretization import equal_frequency_cuts, mdl_cuts
 from replay.datasets.wsdream import Dataset
 from replay.evaluations.papers.classifiers import measurements
+from replay.evaluations.papers.learners.batch import CLASSIFIERS
 from replay.evaluations.report import Table
 
 ORIGINALS = {

@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.tree import DecisionTreeClassifier
 
-from monitor.methods.classifiers.one_rule import OneRule
-from monitor.methods.classifiers.trees import C45Tree, RepTree
 from monitor.methods.networks.discretization import mdl_cuts
 from monitor.methods.networks.k2 import PRIOR
+from replay.evaluations.papers.learners.one_rule import OneRule
+from replay.evaluations.papers.learners.trees import C45Tree, RepTree
 
 
 class BinnedBayes(ClassifierMixin, BaseEstimator):

@@ -1,0 +1,1 @@
+"""The batch classifiers that the first two papers ran in Weka."""
