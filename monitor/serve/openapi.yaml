@@ -744,7 +744,7 @@ components:
         ended: { <<: *number_or_null, description: Null while it fires. }
         resolution:
           enum: [recovered, accepted, reconfigured, retired, evicted, gone, reattributed, null]
-        cause: { type: string, examples: [failures, slowness, refusals, silence, no_upstream] }
+        cause: { type: string, examples: [failures, slowness, refusals, path, silence, no_upstream] }
         measure: { <<: *text_or_null, description: What `before` and `after` measure. }
         before: { <<: *number_or_null, description: Null if there was no earlier level. }
         after: *number_or_null
@@ -753,8 +753,9 @@ components:
         callers: { type: integer, description: How many users are hit. }
         affected: { <<: *text_or_null, description: "Their names, with commas, if there are at most three." }
         services: { type: integer }
-        user: { <<: *text_or_null, description: The one user that is refused. }
+        user: { <<: *text_or_null, description: The one user that is refused or cut off. }
         status: { type: [integer, "null"], description: The status of the refusals. }
+        operation: { <<: *text_or_null, description: The one that nearly all of the bad calls belong to. }
         alternative: { <<: *text_or_null, description: The best usable other service of the group. }
         alternative_trust: *number_or_null
         alternative_state:
