@@ -17,11 +17,11 @@ inhibit_rules:
   # A warning goes on firing beside its page, so that it is never announced as resolved too early.
   - source_matchers: [severity="critical"]
     target_matchers: [severity="warning"]
-    equal: [alertname, job, kind, subject]
+    equal: [alertname, job, namespace, kind, subject]
   # A group's page stands for its services.
   - source_matchers: [severity="critical", kind="GroupFailing"]
     target_matchers: [severity="warning", kind=~"TrustDrop|CallsFailing"]
-    equal: [job, group]
+    equal: [job, namespace, group]
 
 receivers:
   # No one is notified until these name a destination, for example:

@@ -1,5 +1,6 @@
 # trustmon decides when its alerts fire and end. These rules carry them to Alertmanager, and watch
-# trustmon itself. Several fronts export the same series, so every rule drops `instance`.
+# trustmon itself. Several fronts export the same series, so every rule drops the labels that tell
+# them apart, and the `service` that the Prometheus Operator gives its targets.
 # The runbook is docs/alerts.md, and rules_test.yml holds the cases for `promtool test rules`.
 groups:
   - name: trustmon-alerts
@@ -8,7 +9,7 @@ groups:
       # ready the series repeats itself, because missing data must not resolve an alert.
       - record: subject:trustmon_alert_after:firing
         expr: |
-          max without (instance, silenced) (
+          max without (instance, pod, node, service, silenced) (
             (
               trustmon_alert_firing{silenced!="true"}
               * on (job, instance, kind, subject) group_left trustmon_alert_after
@@ -16,7 +17,7 @@ groups:
             )
             and on (job, instance) trustmon_ready == 1
           )
-          or (subject:trustmon_alert_after:firing unless on (job) trustmon_ready == 1)
+          or (subject:trustmon_alert_after:firing unless on (job, namespace) trustmon_ready == 1)
 
       # To Alertmanager, other labels are another alert. So what changes while an alert fires is
       # dropped here and looked up by the annotations, and a warning goes on beside its page.
@@ -31,8 +32,8 @@ groups:
         expr: severity:trustmon_alert_after:firing{kind="TrustDrop"}
         annotations: &annotations
           summary: >-
-            {{ with printf "subject:trustmon_alert_after:firing{job=%q,kind=%q,subject=%q}"
-            $labels.job $labels.kind $labels.subject | query }}
+            {{ with printf "subject:trustmon_alert_after:firing{job=%q,namespace=%q,kind=%q,subject=%q}"
+            $labels.job $labels.namespace $labels.kind $labels.subject | query }}
             {{- or (. | first | label "title") $labels.kind }}: {{ $labels.subject }}
             {{- with . | first | label "cause" }} ({{ reReplaceAll "_" " " . }}){{ end }}{{ end }}
           description: >-
@@ -40,23 +41,23 @@ groups:
             {{- if match "_share$|^trust$" $measure }}{{ humanizePercentage .Value }}
             {{- else if eq $measure "response_time" }}{{ humanizeDuration .Value }}
             {{- else }}{{ printf "%.3g" .Value }}{{ end }}{{ end }}
-            {{- with printf "subject:trustmon_alert_after:firing{job=%q,kind=%q,subject=%q}"
-            $labels.job $labels.kind $labels.subject | query }}
+            {{- with printf "subject:trustmon_alert_after:firing{job=%q,namespace=%q,kind=%q,subject=%q}"
+            $labels.job $labels.namespace $labels.kind $labels.subject | query }}
             {{- $alert := first . }}
             {{- with $alert.Labels.measure }}{{ reReplaceAll "_" " " . }}: {{ template "figure" $alert }}
-            {{- with printf "label_replace(max(trustmon_alert_before{job=%q,kind=%q,subject=%q}), 'measure', %q, '', '')"
-            $labels.job $labels.kind $labels.subject . | query }}, from {{ template "figure" (first .) }}{{ end }}.{{ end }}
+            {{- with printf "label_replace(max(trustmon_alert_before{job=%q,namespace=%q,kind=%q,subject=%q}), 'measure', %q, '', '')"
+            $labels.job $labels.namespace $labels.kind $labels.subject . | query }}, from {{ template "figure" (first .) }}{{ end }}.{{ end }}
             {{- if eq $alert.Labels.cause "no_upstream" }} The other calls reached no service:
             look at the group's health checks and service discovery.{{ end }}
             {{- with $alert.Labels.alternative }} Best alternative: {{ . }}
             {{- if match "unknown|silent" $alert.Labels.alternative_state }} (untested){{ end }}.{{ end }}
             {{- end }}
           cause: >-
-            {{ with printf "subject:trustmon_alert_after:firing{job=%q,kind=%q,subject=%q}"
-            $labels.job $labels.kind $labels.subject | query }}{{ . | first | label "cause" }}{{ end }}
+            {{ with printf "subject:trustmon_alert_after:firing{job=%q,namespace=%q,kind=%q,subject=%q}"
+            $labels.job $labels.namespace $labels.kind $labels.subject | query }}{{ . | first | label "cause" }}{{ end }}
           alternative: >-
-            {{ with printf "subject:trustmon_alert_after:firing{job=%q,kind=%q,subject=%q}"
-            $labels.job $labels.kind $labels.subject | query }}{{ . | first | label "alternative" }}{{ end }}
+            {{ with printf "subject:trustmon_alert_after:firing{job=%q,namespace=%q,kind=%q,subject=%q}"
+            $labels.job $labels.namespace $labels.kind $labels.subject | query }}{{ . | first | label "alternative" }}{{ end }}
 
       # A rule's name is the `alertname`, which routes and silences match on.
       - alert: CallsFailing
@@ -96,7 +97,8 @@ groups:
   - name: trustmon-health
     rules:
       - alert: TrustmonAbsent
-        expr: absent(up{job="trustmon"} == 1)
+        # The Operator names a job after its Service, or as NAMESPACE/PODMONITOR.
+        expr: absent(up{job=~".*trustmon.*"} == 1)
         for: 1m
         labels:
           severity: critical
@@ -105,7 +107,7 @@ groups:
           description: No new alert can fire, and those that were firing are held.
 
       - alert: TrustmonDependencyDown
-        expr: max without (instance) (trustmon_dependency_up) == 0
+        expr: max without (instance, pod, node, service) (trustmon_dependency_up) == 0
         for: 1m
         labels:
           severity: critical
@@ -114,7 +116,7 @@ groups:
           description: Calls wait or are refused until it is back. /readyz gives the reason.
 
       - alert: TrustmonScoresStale
-        expr: min without (instance) (trustmon_scores_stale) == 1
+        expr: min without (instance, pod, node, service) (trustmon_scores_stale) == 1
         for: 2m
         labels:
           severity: critical
@@ -124,8 +126,8 @@ groups:
 
       - alert: TrustmonLagging
         expr: |
-          min without (instance) (trustmon_lag_records) > 0
-          and time() - max without (instance) (trustmon_engine_time_seconds) > 120
+          min without (instance, pod, node, service) (trustmon_lag_records) > 0
+          and time() - max without (instance, pod, node, service) (trustmon_engine_time_seconds) > 120
         for: 5m
         labels:
           severity: warning
@@ -135,9 +137,9 @@ groups:
 
       - alert: TrustmonRejectingCalls
         expr: |
-          max without (instance) (rate(trustmon_calls_rejected_total[5m]))
+          max without (instance, pod, node, service) (rate(trustmon_calls_rejected_total[5m]))
           > ignoring (reason) group_left
-          0.01 * max without (instance) (rate(trustmon_calls_accepted_total[5m]))
+          0.01 * max without (instance, pod, node, service) (rate(trustmon_calls_accepted_total[5m]))
         for: 5m
         labels:
           severity: warning
@@ -146,7 +148,7 @@ groups:
           description: "{{ $value | humanize }} a second, which is over 1% of those that it accepts."
 
       - alert: TrustmonClockOff
-        expr: max without (instance) (trustmon_user_clock_offset_seconds)
+        expr: max without (instance, pod, node, service) (trustmon_user_clock_offset_seconds)
         for: 5m
         labels:
           severity: warning
@@ -157,7 +159,7 @@ groups:
             Check its clock and time zone, or what delays its reports.
 
       - alert: TrustmonMissedRecords
-        expr: max without (instance) (delta(trustmon_missing_records[1h])) > 0
+        expr: max without (instance, pod, node, service) (delta(trustmon_missing_records[1h])) > 0
         labels:
           severity: warning
         annotations:
@@ -168,9 +170,11 @@ groups:
         # No rates: notices are rare, and one may be refused before the first scrape. The least age
         # counts, since a front that has lost Redis does not see a notice leave.
         expr: |
-          min without (instance) (trustmon_webhook_oldest_owed_seconds) > 300
+          min without (instance, pod, node, service) (trustmon_webhook_oldest_owed_seconds) > 300
           or
-          time() - max without (instance) (trustmon_webhook_last_drop_timestamp_seconds > 0) < 3600
+          time() - max without (instance, pod, node, service) (
+            trustmon_webhook_last_drop_timestamp_seconds > 0
+          ) < 3600
         labels:
           severity: warning
         annotations:

@@ -311,3 +311,19 @@ tests:
     promql_expr_test:
       - expr: count by (receiver) (ALERTS{alertname="TrustmonWebhookFailing", alertstate="firing"})
         eval_time: 10m
+
+  - name: under the Operator two pods give one alert, and two namespaces two
+    interval: 1m
+    input_series:
+      - { series: 'trustmon_dependency_up{job="trustmon", namespace="prod", service="trustmon", pod="a", instance="1", dependency="redis"}', values: 0x5 }
+      - { series: 'trustmon_dependency_up{job="trustmon", namespace="prod", service="trustmon", pod="b", instance="2", dependency="redis"}', values: 0x5 }
+      - { series: 'trustmon_dependency_up{job="trustmon", namespace="test", service="trustmon", pod="c", instance="3", dependency="redis"}', values: 0x5 }
+      - { series: 'trustmon_scores_stale{job="trustmon", namespace="prod", service="trustmon", pod="a", instance="1"}', values: 1x5 }
+      - { series: 'trustmon_scores_stale{job="trustmon", namespace="prod", service="trustmon", pod="b", instance="2"}', values: 0x5 }
+      - { series: 'up{job="prod/trustmon", namespace="prod", pod="a", instance="1"}', values: 1x5 }
+    promql_expr_test:
+      - expr: count by (alertname, namespace) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - { labels: '{alertname="TrustmonDependencyDown", namespace="prod"}', value: 1 }
+          - { labels: '{alertname="TrustmonDependencyDown", namespace="test"}', value: 1 }

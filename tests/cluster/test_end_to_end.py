@@ -28,7 +28,8 @@ async def test_prometheus_reads_the_embedded_engines_trust_and_an_incident_pages
     try:
         with (
             Serve(tmp_path / "front", *options) as front,
-            paging(tmp_path, front) as watch,
+            Serve(tmp_path / "second", *options) as second,
+            paging(tmp_path, front, second, honor_labels=True) as watch,
         ):
 
             def is_scraped():

@@ -9,6 +9,7 @@ import yaml
 
 from tests.delivery.receiver import Receiver
 from tests.engine.alerts.scenes import Scene
+from tests.grafana import pods
 from tests.servers import Alertmanager, Prometheus, wait_until
 
 SHIPPED = Path(__file__).parents[2] / "grafana"
@@ -18,13 +19,13 @@ SECONDS = 600
 
 
 @contextmanager
-def paging(folder, server):
-    """Watch a trustmon server, with a receiver for the pages and one for the warnings."""
+def paging(folder, *fronts, honor_labels=False):
+    """Watch a monitor's pods, with a receiver for the pages and one for the warnings."""
     with ExitStack() as stack:
         pages, warnings = stack.enter_context(Receiver()), stack.enter_context(Receiver())
         routing = _routing({"on-call": pages.url, "warnings": warnings.url})
         manager = stack.enter_context(Alertmanager(folder / "alertmanager", routing))
-        config = _scraping(server, manager)
+        config = _scraping(pods.job("trustmon", fronts, honor_labels), manager)
         # New annotations arrive when an alert is sent again. It expires after four such delays.
         flags = ["--rules.alert.resend-delay=3s"]
         prometheus = stack.enter_context(Prometheus(folder / "prometheus", config, flags=flags))
@@ -53,6 +54,8 @@ def follow_an_incident(server, watch, start):
     send(0, 220)
     (warning,) = wait_until(lambda: told(watch.warnings))
     assert (warning["labels"]["alertname"], list(held())) == ("TrustDrop", ["warning"])
+    assert warning["labels"]["namespace"] == "prod"
+    assert not warning["labels"].keys() & {"service", "pod", "instance"}
 
     send(220, 270)
     (page,) = wait_until(lambda: told(watch.pages))
@@ -83,12 +86,10 @@ def _routing(urls):
     return config
 
 
-def _scraping(server, manager):
+def _scraping(job, manager):
     config = yaml.safe_load(RULES.with_name("prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(RULES)]
     config["alerting"]["alertmanagers"] = [{"static_configs": [{"targets": [manager.address]}]}]
-    (job,) = config["scrape_configs"]
-    del job["file_sd_configs"]
-    job["static_configs"] = [{"targets": [server.address]}]
+    config["scrape_configs"] = [job]
     return config

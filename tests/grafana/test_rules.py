@@ -38,7 +38,7 @@ def test_an_incident_warns_pages_and_resolves_by_both_routes(tmp_path):
         (config := tmp_path / "trustmon.toml").write_text(f'[alerts]\nwebhook = "{direct.url}"')
         with (
             Serve(tmp_path / "serve", "--config", config) as server,
-            paging(tmp_path, server) as watch,
+            paging(tmp_path, server, server) as watch,
         ):
             follow_an_incident(server, watch, start=time.time() - SECONDS)
             wait_until(lambda: len(direct.taken) > 1)
