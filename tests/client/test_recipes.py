@@ -42,3 +42,10 @@ def test_the_openai_sdk_fails_over(server, a, b):
     a.fault, code = 500, recipe("httpx and the OpenAI SDK", "python", "routing")
     assert "content='b'" in play(code, server, acme=a, local=b)
     assert counts(server, "local") == [(1, 0)]
+
+
+def test_litellm_fails_over(server, a, b):
+    a.fault, code = 500, recipe("LiteLLM", "python", "routing")
+    assert "content='b'" in play(f"{code}import time; time.sleep(1)", server, east=a, west=b)
+    assert counts(server, "east") in ([(1, 1)], [None])  # one request in 40 explores
+    assert counts(server, "west") == [(1, 0)]
