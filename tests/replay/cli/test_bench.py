@@ -7,7 +7,10 @@ from monitor.errors import SettingsError, TrustmonError
 from replay.benchmarks import observe
 from replay.benchmarks.frame import Bench, Peer, Result
 
-SLOW = [pytest.param(c, marks=pytest.mark.slow) for c in ("scaling", "startup", "evaluations")]
+SLOW = [
+    pytest.param(case, marks=pytest.mark.slow)
+    for case in ("scaling", "startup", "evaluations", "transport")
+]
 
 
 @pytest.mark.parametrize("case", ["observe", "predict", "replay", "soak", *SLOW])

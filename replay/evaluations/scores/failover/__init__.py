@@ -4,6 +4,7 @@ A router sees only the calls that it makes, so one that leaves a provider must a
 to return. Figures count first tries, by the true chance that each goes badly.
 """
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -11,7 +12,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from replay.evaluations.report import Plot, Report, Table, over_runs
 from replay.evaluations.scores.failover.routers import Router
-from replay.evaluations.scores.failover.world import CALLERS, FAULTS, PROVIDERS, World
+from replay.evaluations.scores.failover.world import (
+    CALLERS,
+    FAULTS,
+    NO_ANSWER,
+    PROVIDERS,
+    Quota,
+    World,
+)
 
 TRAFFIC = {"low": (5.0, 1), "high": (0.2, 4)}
 """The seconds between a user's calls, and the length of a run in `steps`."""
@@ -26,7 +34,7 @@ def evaluate(routers: Callable[[float], Routers], seeds: Sequence[int], steps: i
     rows, plots = [], {}
     for traffic, (gap, length) in TRAFFIC.items():
         worlds = [World(steps * length, gap, seed) for seed in seeds]
-        runs = {("oracle", ""): [world.bad_chance().argmin(axis=2) for world in worlds]}
+        runs = {("oracle", ""): [world.best_picks() for world in worlds]}
         for method, settings in routers(gap).items():
             tried = {setting: drive(worlds[0], make) for setting, make in settings.items()}
             best = min(tried, key=lambda setting: judge(worlds[0], tried[setting])["bad_calls"])
@@ -53,19 +61,34 @@ def evaluate(routers: Callable[[float], Routers], seeds: Sequence[int], steps: i
 
 
 def drive(world: World, make: Callable[[World], Router]) -> np.ndarray:
-    """Give a router's picks, by step and user. First, every user tries each provider once."""
+    """Give a router's picks, by step and user. First, every user tries each provider once.
+
+    It hears of a call at once, unless the call hangs: then only at its timeout.
+    """
     router, picks = make(world), np.empty((world.steps, len(world.users)), int)
+    quota, hanging = Quota(world), deque[np.ndarray]()
     for step in range(world.steps):
+        while hanging and (step - hanging[0]["step"][0]) * world.gap >= router.timeout:
+            timed_out = hanging.popleft()
+            timed_out["time"] = world.time(step)
+            router.observe(step, timed_out)
         picks[step] = router.pick(step) if step >= PROVIDERS else (world.users + step) % PROVIDERS
-        router.observe(step, world.call(step, picks[step]))
+        calls = world.call(step, picks[step], quota.exceeded(step, picks[step]))
+        if (hung := calls["status"] == NO_ANSWER).any():
+            hanging.append(calls[hung])
+        router.observe(step, calls[~hung])
     return picks
 
 
 def judge(world: World, picks: np.ndarray) -> dict[str, float]:
     """Score picks. A move that never comes counts as the length of its phase."""
-    bad = np.take_along_axis(world.bad_chance(), picks[..., None], 2)[world.warm_up :]
+    quota = Quota(world)
+    over = np.array([quota.exceeded(step, picked) for step, picked in enumerate(picks)])
+    chances = np.take_along_axis(world.bad_chance(), picks[..., None], 2)[..., 0]
+    bad = np.maximum(chances, over)[world.warm_up :]
     by_fault = bad.mean(axis=0).reshape(len(FAULTS), CALLERS).mean(axis=1)
-    struck = world.struck.any(axis=1)
+    # No one should leave a provider that has room for half of the calls.
+    struck = world.struck.any(axis=1) & (world.capacities[world.onset] == np.inf).all(axis=1)
     away = ~world.struck[world.users, picks][world.onset : world.recovery, struck]
     back = (world.standing[world.users, picks] == 0)[world.recovery :, world.recovers]
     return {

@@ -1,5 +1,6 @@
 """Routers in a closed loop: trustmon's `choose`, and the peers with their own ways to explore."""
 
+import heapq
 import random
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from monitor import TrustMonitor
+from monitor.client import breaker
 from monitor.client.chooser import follow
 from monitor.settings import Settings
 from monitor.views.choose import choose
-from replay.evaluations.scores.failover.world import FAULTS, PROVIDERS, World
+from replay.evaluations.scores.failover.world import FAULTS, PROVIDERS, THROTTLED, TIMEOUT, World
 from replay.evaluations.scores.models import Model, Trial
 from replay.evaluations.scores.peers import grid
 from replay.evaluations.scores.peers.averages import Ewma, SuccessRatio
@@ -23,6 +25,8 @@ CACHE_SECONDS = 1.0
 
 
 class Router(Protocol):
+    timeout: float
+
     def pick(self, step: int) -> np.ndarray:
         """Each user's first try."""
 
@@ -31,6 +35,8 @@ class Router(Protocol):
 
 class Chooser:
     """trustmon's client, without the network: it reports in batches and caches `choose`."""
+
+    timeout = TIMEOUT
 
     def __init__(self, world: World, settings: Settings) -> None:
         self._recording, self._monitor = world.recording, TrustMonitor(settings)
@@ -45,18 +51,46 @@ class Chooser:
             (list(FAULTS)[pool], user) for pool, user in zip(world.pools, users, strict=True)
         ]
         self._candidates = np.array(services)[world.services].tolist()
+        self._world = world
+        self._breakers = [{name: breaker.Breaker() for name in own} for own in self._candidates]
+        self._waits: dict[tuple[int, int], breaker.Wait] = {}
+        self._endings: list[tuple[float, int, int, int, int, float]] = []
 
     def pick(self, step: int) -> np.ndarray:
         if step % self._refresh == 0 or not self._advice:
             if self._unreported:
-                self._monitor.observe(self._recording.table(np.concatenate(self._unreported)))
+                calls = np.concatenate(self._unreported)
+                table = self._recording.table(calls)
+                for name in ("status", "retry_after"):
+                    table = table.append_column(name, [calls[name]])
+                self._monitor.observe(table)
                 self._unreported.clear()
             self._advice = [self._ask(*asker) for asker in self._askers]
-        asked = zip(self._advice, self._candidates, strict=True)
-        return np.array([own.index(follow(advice, own, self._dice)[0]) for advice, own in asked])
+        now = step * self._world.gap
+        while self._endings and self._endings[0][0] <= now:
+            self._end(*heapq.heappop(self._endings))
+        return np.array([self._begin(step, user, now) for user in range(len(self._askers))])
 
     def observe(self, step: int, calls: np.ndarray) -> None:
         self._unreported.append(calls)
+        ends = calls["step"] * self._world.gap + calls["response_time"]
+        columns = (calls[name].tolist() for name in ("step", "user", "service", "status"))
+        for ending in zip(ends.tolist(), *columns, calls["retry_after"].tolist(), strict=True):
+            heapq.heappush(self._endings, ending)
+
+    def _begin(self, step: int, user: int, now: float) -> int:
+        own, breakers = self._candidates[user], self._breakers[user]
+        first = breaker.reorder(follow(self._advice[user], own, self._dice), breakers, now)[0]
+        self._waits[step, user] = breakers[first].begin(now)
+        return own.index(first)
+
+    def _end(
+        self, now: float, step: int, user: int, service: int, status: int, pause: float
+    ) -> None:
+        name, began = self._candidates[user][service % PROVIDERS], step * self._world.gap
+        wait = self._waits.pop((step, user), breaker.Wait(began))
+        call = {"status": status, "retry_after": pause if pause > 0 else None}
+        self._breakers[user][name].end(wait, now, call)
 
     def _ask(self, group: str, user: str) -> dict[str, Any]:
         choice = choose([self._monitor], group, user)
@@ -73,6 +107,8 @@ class Greedy:
     `explore` is the share of calls sent at random. `shadow` is the share copied to another
     provider, at no cost to the caller. `choices=2` takes the better of two random providers.
     """
+
+    timeout = TIMEOUT
 
     def __init__(
         self,
@@ -101,14 +137,20 @@ class Greedy:
 
     def observe(self, step: int, calls: np.ndarray) -> None:
         if self._shadow:
-            others = calls["service"] + self._random.integers(1, PROVIDERS, len(calls))
-            copies = self._world.call(step, others % PROVIDERS)
+            others = np.zeros_like(self._world.users)
+            others[calls["user"]] = calls["service"] + self._random.integers(
+                1, PROVIDERS, len(calls)
+            )
+            copies = self._world.call(step, others % PROVIDERS)[calls["user"]]
             calls = np.concatenate([calls, copies[self._random.random(len(calls)) < self._shadow]])
         self._model.observe(calls)
 
 
 class Cooling(Greedy):
-    """LiteLLM: a provider that fails over half of five or more calls in a minute cools down."""
+    """LiteLLM: a provider that fails over half of five or more calls in a minute cools down.
+
+    So does one that answers 429, for as long as its `Retry-After` says.
+    """
 
     def __init__(self, world: World, cooldown: float, **setting: Any) -> None:
         super().__init__(world, LiteLlm, own=False, **setting)
@@ -128,6 +170,9 @@ class Cooling(Greedy):
         np.add.at(self._failures, failed, 1)
         tripped = (self._calls >= 5) & (2 * self._failures > self._calls)
         self._until[failed[tripped[failed]]] = now + self._cooldown
+        throttled = calls[calls["status"] == THROTTLED]
+        pauses = np.nan_to_num(throttled["retry_after"], nan=self._cooldown)
+        self._until[throttled["service"]] = now + pauses
 
 
 class Breaker:
@@ -139,6 +184,7 @@ class Breaker:
 
     def __init__(self, world: World, run: int, ejection: float) -> None:
         self._world, self._run, self._ejection = world, run, ejection
+        self.timeout, self._swept = world.recording.objective, 0.0
         self._failures, self._ejections, self._until = np.zeros((3, *world.services.shape))
 
     def pick(self, step: int) -> np.ndarray:
@@ -147,9 +193,10 @@ class Breaker:
 
     def observe(self, step: int, calls: np.ndarray) -> None:
         world, now = self._world, self._world.time(step)
-        called = world.users, calls["service"] % PROVIDERS
+        called = calls["user"], calls["service"] % PROVIDERS
         self._failures[called] = (self._failures[called] + 1) * ~world.recording.good(calls)
-        if now // 10 != (now - world.gap) // 10:  # Envoy's sweep
+        if now // 10 != self._swept:  # Envoy's sweep
+            self._swept = now // 10
             self._ejections -= (self._ejections > 0) & (self._until < now - 10)
         tripped = self._failures >= self._run
         self._ejections[tripped] = np.minimum(self._ejections[tripped] + 1, 10)

@@ -30,7 +30,10 @@ def test_a_router_that_never_moves_pays_for_the_whole_outage(world):
 
 def test_every_peer_runs_and_none_beats_the_oracle():
     def one_setting_each(gap):
-        return {name: dict([settings.popitem()]) for name, settings in peer_routers(gap).items()}
+        return {
+            name: dict([next(iter(settings.items()))])
+            for name, settings in peer_routers(gap).items()
+        }
 
     rows = evaluate(one_setting_each, seeds=[0], steps=100).tables["methods"].rows
     assert [row["method"] for row in rows[::8]] == ["oracle", "oracle"]
@@ -43,3 +46,12 @@ def test_following_choose_leaves_a_faulty_primary_and_returns_to_it(world):
     assert max(figures["outage"], figures["brownout"], figures["one_caller"]) < 0.06
     assert figures["failover_s"] < 75
     assert figures["failback_s"] < 450
+
+
+def test_following_choose_costs_little_through_429s_a_hang_and_too_little_capacity(world):
+    staying = judge(world, np.tile(world.standing.argmin(axis=1), (world.steps, 1)))
+    following = judge(world, drive(world, partial(Chooser, settings=Settings())))
+    oracle = judge(world, world.best_picks())
+    assert staying["overloaded"] == pytest.approx(0.5 / 3, abs=0.01)  # half, a third of the time
+    for fault in "throttled", "hang", "overloaded":
+        assert oracle[fault] < following[fault] < staying[fault] / 3
