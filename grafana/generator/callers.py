@@ -1,5 +1,7 @@
 """Callers: whose reports to believe, who has trouble of their own, and who sees what."""
 
+from collections.abc import Callable
+
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 from grafana_foundation_sdk.builders.table import Panel
 
@@ -13,7 +15,7 @@ ROWS = 50
 
 
 def build() -> Dashboard:
-    over_range = _good_share(CHOSEN, window="[$__range] @ end()")
+    over_range = _good_share(CHOSEN, over=q.growth)
     panels = [
         degraded_callers(width=8),
         chart(
@@ -28,7 +30,7 @@ def build() -> Dashboard:
         _views(),
         chart(
             "Lowest shares of good calls",
-            "Over a minute. A caller whose line falls alone has a problem on its own side.",
+            "A caller whose line falls alone has a problem on its own side.",
             {"{{user}}": f"{_good_share(CHOSEN)} and bottomk({q.LINES}, {over_range})"},
             styles.SHARE,
             width=24,
@@ -59,9 +61,9 @@ def degraded_callers(width: int) -> Panel:
     )
 
 
-def _good_share(*matchers: str, window: str = "[1m]") -> str:
+def _good_share(*matchers: str, over: Callable[..., str] = q.rate) -> str:
     good, calls = (
-        q.rate(metric, *matchers, by="user", window=window)
+        over(metric, *matchers, by="user")
         for metric in ("user_good_calls_total", "user_calls_total")
     )
     return f"({q.ratio(good, calls)})"

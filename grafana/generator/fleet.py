@@ -1,5 +1,7 @@
 """Fleet: what is wrong, whose fault it is, and what to use instead."""
 
+from collections.abc import Callable
+
 from grafana_foundation_sdk.builders.dashboard import CustomVariable, Dashboard
 from grafana_foundation_sdk.builders.table import Panel
 from grafana_foundation_sdk.models.dashboard import VariableOption
@@ -12,6 +14,7 @@ from grafana.generator.panels import Column, bars, chart, listing, number
 from grafana.generator.pipeline import last_call, readiness
 
 BY = "service, group"
+BUDGET_ROWS = 15
 TRUST = q.value("service_trust", q.IN_GROUP, by=BY)
 
 
@@ -22,6 +25,7 @@ def build() -> Dashboard:
         .values("3,10,25,100")
         .current(VariableOption(text="10", value="10"))
     )
+    least = _availability(q.growth)
     panels = [
         number(
             "Paged",
@@ -63,6 +67,16 @@ def build() -> Dashboard:
         _alerting_services(),
         _alerting_groups(),
         degraded_callers(width=12),
+        _budgets(),
+        chart(
+            "Availability",
+            f"The share of calls that did not fail, in the {q.LINES} groups where it was lowest "
+            "over the time range. A call that found no upstream has failed.",
+            {"{{group}}": f"{_availability(q.rate)} and bottomk({q.LINES}, {least})"},
+            styles.AVAILABILITY,
+        )
+        .axis_soft_min(0.99)
+        .axis_soft_max(1),
         _ranking(),
         _movers(),
         chart(
@@ -127,6 +141,34 @@ def _alerting_groups() -> Panel:
     )
 
 
+def _availability(over: Callable[..., str]) -> str:
+    failed, judged = (
+        over(metric, q.IN_GROUP, by="group")
+        for metric in ("group_failures_total", "group_judged_total")
+    )
+    return f"(1 - {q.ratio(failed, judged)})"
+
+
+def _budgets() -> Panel:
+    month = q.value("group_availability_ratio", q.IN_GROUP, by="group")
+    left = q.value("group_error_budget_left_ratio", q.IN_GROUP, by="group")
+    worst = (f"bottomk({BUDGET_ROWS}, {each})" for each in (_availability(q.growth), month, left))
+    shown = f"({' or '.join(worst)})"
+    return listing(
+        "Availability and error budgets",
+        "The groups that did worst, with every call counted by its weight. The budget is what "
+        "their services' targets let miss in 30 days, and under zero it is overspent. A group "
+        "has none until a target is set.",
+        {"group": "Group"},
+        {
+            "In this range": Column(f"{_availability(q.growth)} and {shown}", styles.AVAILABILITY),
+            "30 days": Column(f"{month} and {shown}", styles.AVAILABILITY),
+            "Budget left": Column(f"{left} and {shown}", styles.BUDGET),
+        },
+        sort=["In this range"],
+    )
+
+
 def _ranking() -> Panel:
     ranks = f"({q.value('service_rank', q.IN_GROUP, by=BY)} <= $places)"
 
@@ -157,8 +199,8 @@ def _ranking() -> Panel:
 
 
 def _movers() -> Panel:
-    mean = f"max by ({BY}) (avg_over_time({q.select('service_trust', q.IN_GROUP)}[$__range]))"
-    change = f"({TRUST} - {mean})"
+    means = q.read("service_trust", q.IN_GROUP, how=lambda raw: f"avg_over_time({raw}[$__range])")
+    change = f"({TRUST} - max by ({BY}) ({means}))"
     biggest = f"topk({q.LINES}, abs({change}))"
     return listing(
         "Biggest movers",

@@ -41,6 +41,8 @@ def frame(
         .placement(IN_SIGHT)
     )
     source = dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
+    job = _choice("job", "Monitor", "trustmon_ready")
+    namespace = _choice("namespace", "Namespace", 'trustmon_ready{job="$job"}')
     board = (
         dashboard.Dashboard(f"trustmon / {name}")
         .uid(f"trustmon-{name.lower()}")
@@ -49,7 +51,7 @@ def frame(
         .time("now-15m", "now")
         .refresh("5s")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
-        .variables([source, _choice("job", "Monitor", "trustmon_ready"), *variables])
+        .variables([source, job, _several(namespace), *variables])
         .link(others)
         .annotation(marks)
     )
@@ -58,24 +60,27 @@ def frame(
     return board
 
 
-def one_of(label: str, title: str, metric: str) -> dashboard.QueryVariable:
-    """A variable that holds one value of a metric's label."""
-    return _choice(label, title, select(metric))
+def one_service() -> dashboard.QueryVariable:
+    """A variable that holds one service. A target's own labels may displace `service`."""
+    return _choice("service", "Service", select("service_state"), label="subject")
 
 
 def any_of(label: str, title: str, metric: str) -> dashboard.QueryVariable:
     """A variable that holds some values of a metric's label, and at first all of them."""
+    return _several(_choice(label, title, select(metric)))
+
+
+def _several(variable: dashboard.QueryVariable) -> dashboard.QueryVariable:
     everything = model.VariableOption(text="All", value="$__all")
-    variable = one_of(label, title, metric).multi(True).include_all(True)
-    return variable.all_value(".*").current(everything)
+    return variable.multi(True).include_all(True).all_value(".*").current(everything)
 
 
-def _choice(label: str, title: str, series: str) -> dashboard.QueryVariable:
+def _choice(name: str, title: str, series: str, label: str = "") -> dashboard.QueryVariable:
     return (
-        dashboard.QueryVariable(label)
+        dashboard.QueryVariable(name)
         .label(title)
         .datasource(SOURCE)
-        .query(f"label_values({series}, {label})")
+        .query(f"label_values({series}, {label or name})")
         .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .sort(model.VariableSort.NATURAL_ASC)
     )

@@ -4,10 +4,11 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 
 from grafana.generator import queries as q
 from grafana.generator import styles
-from grafana.generator.frame import frame, one_of
+from grafana.generator.frame import frame, one_service
 from grafana.generator.panels import Column, chart, listing, number
 
 THIS = 'service="$service"'
+FORECAST, LABELLERS = 'model="personal"', 'model!="personal"'
 
 
 def build() -> Dashboard:
@@ -25,15 +26,17 @@ def build() -> Dashboard:
             width=24,
         ),
         chart(
-            "Prequential accuracy",
-            "Each online classifier is tested on a call before it learns from it.",
-            {"{{model}}": q.value("classifier_accuracy", by="model")},
+            "Forecast accuracy",
+            "How often the live engine foresaw whether a call would be good, before it saw it. "
+            "Where nearly all calls are good this is high anyway: the Brier score says more.",
+            {"trust": q.value("classifier_accuracy", FORECAST)},
             styles.SHARE,
         ),
         chart(
-            "Kappa",
-            "Agreement with the fuzzy labels beyond chance: 1 is perfect, and 0 is guessing.",
-            {"{{model}}": q.value("classifier_kappa", by="model")},
+            "Prediction error",
+            "The matrix factorization's mean absolute log error on each call, before it learns "
+            "from it: 0.1 is about 10%.",
+            {"{{target}}": q.value("prediction_error", by="target")},
             styles.NUMBER,
         ),
         listing(
@@ -57,12 +60,20 @@ def build() -> Dashboard:
             styles.NUMBER,
         ).height(11),
         chart(
-            "Prediction error",
-            "The matrix factorization's mean absolute log error on each call, before it learns "
-            "from it: 0.1 is about 10%.",
-            {"{{target}}": q.value("prediction_error", by="target")},
+            "Not a forecast: agreement with the labels",
+            "The papers' classifiers are shown the response time from which a call's label was "
+            "made, so they agree with it even where calls are coin flips. This says only that "
+            "they have learned the fuzzy rules.",
+            {"{{model}}": q.value("classifier_accuracy", LABELLERS, by="model")},
+            styles.SHARE,
+            width=8,
+        ),
+        chart(
+            "Not a forecast: kappa",
+            "The same agreement beyond chance: 1 is perfect, and 0 is guessing.",
+            {"{{model}}": q.value("classifier_kappa", by="model")},
             styles.NUMBER,
-            width=16,
+            width=8,
         ),
         number(
             "Sampled calls",
@@ -82,5 +93,5 @@ def build() -> Dashboard:
         "The papers' scores, and how well each model forecasts.",
         panels,
         alerts=q.firing(q.SERVICE_ALERTS, 'subject="$service"'),
-        variables=[one_of("service", "Service", "service_trust")],
+        variables=[one_service()],
     )

@@ -117,6 +117,7 @@ def properties(values: Mapping[str, object]) -> list[model.DynamicConfigValue]:
 
 def _link(dashboard: str, variable: str) -> dict[str, str]:
     kept = "${__url_time_range}&${datasource:queryparam}&${job:queryparam}"
+    kept += "&${namespace:queryparam}"
     return {
         "title": f"Open the {dashboard} dashboard",
         "url": f"/d/trustmon-{dashboard}?{kept}&var-{variable}=${{__value.raw:percentencode}}",

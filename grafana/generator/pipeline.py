@@ -37,7 +37,7 @@ def build() -> Dashboard:
         ),
         chart(
             "Rate",
-            "A repeat of an id counts once. A late call is accepted, and counts as happening now.",
+            "A repeat of an id counts once. A late call is accepted, and counts at its own time.",
             {
                 "Accepted": ACCEPTED,
                 "Repeats": q.rate("calls_duplicate_total"),
@@ -79,7 +79,7 @@ def build() -> Dashboard:
             "Stored state follows the number of services, callers and pairs, not the stream's age.",
             {
                 "Stored": q.value("state_bytes"),
-                "Server's memory": 'max(process_resident_memory_bytes{job="$job"})',
+                "Server's memory": f"max(process_resident_memory_bytes{{{q.MONITOR}}})",
             },
             styles.BYTES,
             width=8,
@@ -104,10 +104,9 @@ def build() -> Dashboard:
         chart(
             "Replay: speed",
             "Seconds of the calls' own time learned in each second. Live traffic runs at 1.",
-            # A clock at zero has seen no call, and its first step would dwarf the rest.
             {
                 "Speed": f"max(deriv({clock}[$__rate_interval]) "
-                f"and min_over_time({clock}[$__rate_interval]) > 0)"
+                f"or deriv({clock}[{q.SEVERAL_SCRAPES}]))"
             },
             styles.SPEED,
         ),

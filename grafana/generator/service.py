@@ -5,7 +5,7 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 
 from grafana.generator import queries as q
 from grafana.generator import styles
-from grafana.generator.frame import frame, one_of
+from grafana.generator.frame import frame, one_service
 from grafana.generator.panels import Column, chart, listing, number, properties
 
 THIS = 'service="$service"'
@@ -73,10 +73,13 @@ def build() -> Dashboard:
         _response_time(),
         chart(
             "Failures and throttling",
-            "Shares of the reported calls, whatever their weights. Throttled calls are those "
-            "answered with 429.",
+            "Failed is of the judged calls, each by its weight. Throttled is the share of the "
+            "reported calls that were answered with 429.",
             {
-                "Failed": q.ratio(q.rate("service_failures_total", THIS), CALLS),
+                "Failed": q.ratio(
+                    q.rate("service_weighted_failures_total", THIS),
+                    q.rate("service_weighted_judged_total", THIS),
+                ),
                 "Throttled": q.ratio(q.rate("service_throttled_total", THIS), CALLS),
             },
             styles.BAD_SHARE,
@@ -106,7 +109,7 @@ def build() -> Dashboard:
         "One service's trust, and what lies behind it.",
         panels,
         alerts=q.firing(*ALERTS),
-        variables=[one_of("service", "Service", "service_trust")],
+        variables=[one_service()],
     )
 
 

@@ -37,6 +37,8 @@ _TONES = {POOR_TRUST: "orange", FAIR_TRUST: "yellow", GOOD_TRUST: "green"}
 TRUST = Style("percentunit", 2, (0, 1), "red", _TONES)
 REPUTATION = Style("none", 2, (0, 1), "red", {0.25: "orange", 0.5: "green"})
 SHARE = Style("percentunit", 2, (0, 1))
+AVAILABILITY = Style("percentunit", 3, colour="red", steps={0.95: "orange", 0.99: "text"})
+BUDGET = Style("percentunit", 0, colour="red", steps={0: "orange", 0.25: "green"})
 BAD_SHARE = Style("percentunit", 2, colour="green", steps={0.01: "orange", 0.1: "red"})
 CHANGE = Style("percentunit", 1, colour="red", steps={-0.1: "orange", -0.02: "text", 0.02: "green"})
 GAP = Style("percentunit", 1, colour="orange", steps={-0.05: "text", 0.05: "orange"})

@@ -14,6 +14,7 @@ from grafana.generator.queries import LINES
 from monitor.engine.scores.verdict import STATES
 from monitor.serve.metrics.catalog import CATALOG
 from tests.engine.alerts.scenes import Scene
+from tests.grafana import pods
 from tests.grafana.viewer import DASHBOARDS, PANELS, Viewer
 from tests.servers import Prometheus, wait_until
 from tests.servers.trustmon import Serve
@@ -44,6 +45,8 @@ start = 780
 # Nothing is evicted here, no whole group fails, and the stream does not stop for long.
 SILENT = ("evictions_total", "GroupFailing", "StreamStopped")
 MOST_ROWS = 50
+OPERATORS = {"operator": False, "honoured": True}
+"""Jobs that scrape two pods, and whether each honours the monitor's labels."""
 
 
 @pytest.fixture(scope="module", params=[6, pytest.param(4500, marks=pytest.mark.slow)])
@@ -59,19 +62,24 @@ def replay(request, tmp_path_factory, trustmon):
     }
     scenario = folder / "scenario.toml"
     scenario.write_text(SCENARIO.format_map({k: json.dumps(v) for k, v in fields.items()}))
-    with Serve(folder / "serve") as server:
+    operators = {} if large else OPERATORS
+    (config := folder / "trustmon.toml").write_text("[objectives]\ntarget = 0.99\n")
+    with Serve(folder / "serve", "--config", config) as server:
         prometheus = Prometheus(
             folder / "prometheus",
             {
                 "global": {"scrape_interval": "10s" if large else "2s"},
                 "scrape_configs": [
-                    {"job_name": "trustmon", "static_configs": [{"targets": [server.address]}]}
+                    {"job_name": "trustmon", "static_configs": [{"targets": [server.address]}]},
+                    *(pods.job(name, [server] * 2, honours) for name, honours in operators.items()),
                 ],
             },
         )
 
         def first(condition):
-            return wait_until(lambda: prometheus.query(f"time() + 0 * max({condition})"))[0][1]
+            targets = 1 + 2 * len(operators)
+            everywhere = f"count(count by (job, instance) ({condition})) == {targets}"
+            return wait_until(lambda: prometheus.query(f"time() + 0 * ({everywhere})"))[0][1]
 
         with prometheus:
             began = first("trustmon_ready == 1")
@@ -83,8 +91,8 @@ def replay(request, tmp_path_factory, trustmon):
                 f"trustmon_calls_accepted_total == {server.get('/v1/status')['accepted']}"
             )
             scored = first("trustmon_classifier_kappa")
-            view = partial(Viewer, prometheus, began, service=VICTIM)
-            yield SimpleNamespace(server=server, view=view, ended=ended, scored=scored)
+            view = partial(Viewer, prometheus, began, job="trustmon", service=VICTIM)
+            yield SimpleNamespace(server=server, view=view, ended=ended, scored=scored, large=large)
 
 
 @pytest.fixture
@@ -96,7 +104,8 @@ def test_every_query_names_metrics_and_labels_that_the_server_exports():
     selectors = re.findall(r"trustmon_(\w+?)(?:_sum|_count)?\{(.*?)\}", json.dumps(DASHBOARDS))
     assert len(selectors) > 50
     for metric, matchers in selectors:
-        assert set(re.findall(r"(\w+)=", matchers)) <= {"job", *CATALOG[metric][0]}, metric
+        labels = {label.removeprefix("exported_") for label in re.findall(r"(\w+)!?=", matchers)}
+        assert labels <= {"job", "namespace", *CATALOG[metric][0]}, metric
 
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
@@ -115,18 +124,70 @@ def test_a_panel_shows_a_readable_amount_of_sensible_data(replay, panel):
             if panel["type"] != "table":  # the legend tells every series apart
                 assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) == set(labels)
             assert all(map(math.isfinite, values)), target["expr"]
-            assert config.get("min", -1) <= min(values) <= max(values) <= config.get("max", 1e12)
+            least = -100 if "error_budget" in target["expr"] else -1  # it may be overspent
+            assert config.get("min", least) <= min(values) <= max(values) <= config.get("max", 1e12)
 
 
 def test_every_variable_offers_what_the_monitor_knows(replay, viewer):
     services = replay.server.get("/v1/services")["services"]
     known = {label: {row[label] for row in services} for label in ("service", "group")}
     known["user"] = {row["user"] for row in replay.server.get("/v1/users")["users"]}
-    known["job"] = {"trustmon"}
+    known["job"], known["namespace"] = {"trustmon", *([] if replay.large else OPERATORS)}, set()
     for dashboard in DASHBOARDS:
         for variable in dashboard["templating"]["list"]:
             if variable["type"] == "query":
                 assert set(viewer.options(variable)) == known[variable["name"]]
+
+
+@pytest.mark.parametrize("job", OPERATORS)
+def test_under_the_operator_every_query_gives_the_same_series(replay, job):
+    if replay.large:
+        pytest.skip("five scrapes of a large fleet at once would starve the replay")
+    plain, pod = (replay.view(replay.scored, job=name) for name in ("trustmon", job))
+    for target in (target for panel in PANELS for target in panel["targets"]):
+        expected, found = (
+            {frozenset(labels.items()): values[-1] for labels, values in viewer.series(target)}
+            for viewer in (plain, pod)
+        )
+        assert found.keys() == expected.keys(), target["expr"]
+        # Each target is scraped at a moment of its own, which shows in what is taken over time.
+        if not re.search(
+            r"\[|time\(\)|process_|service_score|classifier_|slow_lane", target["expr"]
+        ):
+            assert found == pytest.approx(expected), target["expr"]
+    variables = {each["name"]: each for board in DASHBOARDS for each in board["templating"]["list"]}
+    assert pod.options(variables["service"]) == plain.options(variables["service"])
+    assert pod.options(variables["namespace"]) == ["prod"]
+
+
+def test_no_query_needs_scrapes_to_be_frequent(replay):
+    """Grafana's interval may hold one scrape at most, as when it was not told of their pace."""
+    usual, sparse = replay.view(replay.ended), replay.view(replay.ended, rate_interval="1s")
+    for target in (target for panel in PANELS for target in panel["targets"]):
+        assert set(re.findall(r"\[(\d\w+)\]", target["expr"])) <= {"5m"}
+        if "$__rate_interval" in target["expr"]:
+            assert bool(sparse.series(target)) == bool(usual.series(target)), target["expr"]
+
+
+def test_groups_have_the_availability_and_the_budget_of_their_calls(replay, viewer):
+    services = replay.server.get("/v1/report")["services"]
+    rows = viewer.rows("Availability and error budgets")
+    assert len(rows) == 2
+    for row in rows:
+        own = [service for service in services if service["group"] == row["Group"]]
+        failed = sum(each["failures"] for each in own) / sum(each["judged"] for each in own)
+        assert row["30 days"] == pytest.approx(1 - failed)
+        assert row["Budget left"] == pytest.approx(1 - failed / 0.01)
+        assert row["In this range"] == pytest.approx(1 - failed, abs=failed / 2)
+
+
+def test_only_forecasts_are_shown_as_accuracy(replay):
+    viewer, panels = replay.view(replay.scored), {panel["title"]: panel for panel in PANELS}
+    (forecast,) = viewer.series(panels["Forecast accuracy"]["targets"][0])
+    agreeing = viewer.series(panels["Not a forecast: agreement with the labels"]["targets"][0])
+    assert agreeing and "personal" not in [labels["model"] for labels, _ in agreeing]
+    live = viewer.series({"expr": 'trustmon_classifier_accuracy{job="$job", model="personal"}'})
+    assert forecast[1] == live[0][1]
 
 
 def test_the_incidents_are_marked_on_the_charts(viewer):

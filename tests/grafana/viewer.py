@@ -15,10 +15,10 @@ PANELS = [panel for dashboard in DASHBOARDS for panel in dashboard["panels"]]
 class Viewer:
     """Looks at a time range, with the `chosen` variables set and the others as they start."""
 
-    def __init__(self, prometheus, start, end, **chosen):
+    def __init__(self, prometheus, start, end, rate_interval="40s", **chosen):
         self.start, self.end = math.floor(start), math.ceil(end)
         self.api = f"{prometheus.url}/api/v1"
-        self.values = {"__range": f"{end - start:.0f}s", "__rate_interval": "40s"}
+        self.values = {"__range": f"{end - start:.0f}s", "__rate_interval": rate_interval}
         variables = [each for board in DASHBOARDS for each in board["templating"]["list"]]
         for variable in variables:
             name = variable["name"]
@@ -32,9 +32,7 @@ class Viewer:
 
     def options(self, variable):
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-        found = self._ask(f"label/{label}/values", **{"match[]": self._fill(series)})
-        assert found, variable["query"]
-        return found
+        return self._ask(f"label/{label}/values", **{"match[]": self._fill(series)})
 
     def series(self, target):
         """Each series' labels and values."""

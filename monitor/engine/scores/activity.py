@@ -53,6 +53,8 @@ class Activity(Model):
         Metric("throttled_total", "throttled", "Calls answered with status 429."),
         Metric("cancelled_total", "cancelled", "Calls that the caller gave up on."),
         Metric("unjudged_total", "unjudged", "Calls that were neither good nor bad."),
+        Metric("weighted_judged_total", "weighted_judged", "Good and bad calls, by weight."),
+        Metric("weighted_failures_total", "weighted_failures", "Calls that failed, by weight."),
     )
 
     def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:

@@ -9,6 +9,8 @@ from monitor.methods import METHODS
 from monitor.serve.metrics.catalog import DECLARED
 
 TOP_RANKS = 3
+MOST_GROUPS = 1000
+"""Their four series each come on top of the budget."""
 HEADLINE = {
     "service_trust": "trust",
     "service_trust_low": "low",

@@ -30,7 +30,10 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
     "service_trust_low": (_SERVICE, "The lower end of trust's 90% interval."),
     "service_trust_high": (_SERVICE, "The upper end of trust's 90% interval."),
     "service_rank": (_SERVICE, "The place within the group, from 1."),
-    "service_state": ((*_SERVICE, "state"), "1, with the service's state as a label."),
+    "service_state": (
+        (*_SERVICE, "state", "subject"),
+        "1, with the service's state as a label, and its name as in an alert.",
+    ),
     "service_response_time_seconds": (
         (*_SERVICE, "percentile"),
         "The 50th, 90th and 99th percentile of recent successes.",
@@ -42,6 +45,13 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
     ),
     "service_dissenting_callers": (_SERVICE, "Users whose reports stand against the others'."),
     "service_score": ((*_SERVICE, "method"), "A published method's score, from 0 to 1."),
+    "group_judged_total": (("group",), "Good and bad calls to the group, by weight."),
+    "group_failures_total": (("group",), "Those of them that failed, or found no upstream."),
+    "group_availability_ratio": (("group",), "The share of them that did not, over 30 days."),
+    "group_error_budget_left_ratio": (
+        ("group",),
+        "What is left of its services' error budgets for those days; negative if overspent.",
+    ),
     "user_reputation": (("user",), "How far the user's reports agree with the others'."),
     "user_calls_total": (("user",), "Calls that the user reported."),
     "user_good_calls_total": (("user",), "Those of them that were good."),
@@ -55,8 +65,15 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
     "alert_firing": ((*_ALERT, *ALERT_LABELS), "1 for each alert that is firing."),
     "alert_before": (_ALERT, "The alert's measure before its onset."),
     "alert_after": (_ALERT, "The alert's measure now."),
-    "classifier_accuracy": (("model",), "The share of recent labels that it foresaw."),
-    "classifier_kappa": (("model",), "Cohen's kappa of the same forecasts."),
+    "classifier_accuracy": (
+        ("model",),
+        "The share of recent labels that it got right. Only `personal` forecasts: the papers' "
+        "classifiers see the call's response time.",
+    ),
+    "classifier_kappa": (
+        ("model",),
+        "Cohen's kappa of the papers' classifiers. It measures no forecast.",
+    ),
     "brier_score": (("score",), "The mean squared error of recent forecasts of a good call."),
     "calibration_predicted_ratio": (("bin",), "The mean forecast in each tenth of their range."),
     "calibration_observed_ratio": (("bin",), "The share of good calls among those forecasts."),

@@ -9,6 +9,7 @@ from monitor.engine.alerts.kinds import CALLER_ALERTS
 from monitor.engine.alerts.outbox import ReceiverStatus
 from monitor.engine.scores.scorecard import Accuracy
 from monitor.serve.metrics.budget import Budget
+from monitor.serve.metrics.groups import read_groups
 from monitor.trust_monitor import Totals
 from monitor.views.alerts import list_alerts, subjects_of
 from monitor.views.services import list_callers, list_services
@@ -27,6 +28,7 @@ class Reading:
     totals: Totals
     accuracy: Accuracy
     services: pa.Table
+    groups: pa.Table
     users: pa.Table
     pairs: pa.Table
     """All pairs if they fit the budget, else the unusual ones."""
@@ -42,6 +44,7 @@ class Reading:
             totals,
             mean_accuracy(shards),
             list_services(shards),
+            read_groups(shards),
             list_users(shards),
             list_callers(shards) if all_fit else _unusual_pairs(shards, alerts),
             alerts,

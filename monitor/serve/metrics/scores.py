@@ -13,6 +13,7 @@ from monitor.engine.alerts.kinds import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.methods import METHODS
 from monitor.serve.metrics.budget import (
     HEADLINE,
+    MOST_GROUPS,
     PERCENTILES,
     USERS,
     Budget,
@@ -20,6 +21,7 @@ from monitor.serve.metrics.budget import (
     most_wanted,
 )
 from monitor.serve.metrics.catalog import ALERT_LABELS, DECLARED, family
+from monitor.serve.metrics.groups import group_metrics
 from monitor.serve.metrics.reading import Reading
 from monitor.views.alerts import subjects_of, title
 from monitor.views.users import wrong_clocks
@@ -38,9 +40,10 @@ def score_metrics(reading: Reading, methods: pa.Table | None, budget: Budget) ->
 
     for name, column in HEADLINE.items():
         yield family(name, _rows(services, "service", "group", column))
-    states = _rows(services, "service", "group", "state")
+    states = _rows(services, "service", "group", "state", "service")
     yield family("service_state", ((*labels, 1) for labels in states))
     yield from _details(detailed, reading.pairs, methods)
+    yield from group_metrics(reading.groups, reading.services, MOST_GROUPS)
     for name, column in USERS.items():
         yield family(name, _rows(users, "user", column))
     clocks = wrong_clocks(reading.users, reading.totals.time)

@@ -55,7 +55,7 @@ async def test_the_series_say_what_the_api_says(busy):
         key = row["service"], row["group"]
         assert series["service_trust"][key] == row["trust"]
         assert series["service_rank"][key] == row["rank"]
-        assert series["service_state"][*key, row["state"]] == 1
+        assert series["service_state"][*key, row["state"], row["service"]] == 1
         assert series["service_failures_total"][key] == row["failures"]
         assert series["service_response_time_seconds"][*key, "90"] == row["p90"]
     assert len(series["service_state"]) == 6
@@ -159,7 +159,9 @@ async def test_made_up_paths_make_no_series(empty):
 
 
 async def test_every_metric_of_the_catalog_is_exported(start_server, receiver):
-    client = await start_server(methods={"interval": 0.1}, alerts={"webhook": receiver.url})
+    client = await start_server(
+        methods={"interval": 0.1}, alerts={"webhook": receiver.url}, objectives={"target": 0.9}
+    )
     await client.backend.submit(batch(600))
     await break_service(client, "broken", START + 60)
     await client.post("/v1/invocations", json=wrong_clock(START + 260))
@@ -216,3 +218,20 @@ async def test_cancellations_and_learned_objectives_have_series_and_a_stand_in_h
     assert series["tracked"]["services",] == len(series["service_trust"]) == 7
     assert not any(series["series_omitted"].values())
     assert "(no upstream)" not in str(series)
+
+
+async def test_a_group_counts_weights_and_the_calls_that_found_no_upstream(
+    start_server, no_scoring
+):
+    client = await start_server(serve={"max_series": 0}, objectives={"target": 0.9})
+    calls = [
+        {"service": "alive", "response_time": 0.1, "weight": 6},
+        {"service": "dead", "ok": False, "weight": 3},
+        {"service": "dead", "status": 404, "response_time": 0.1},
+        {"no_upstream": True},
+    ]
+    await client.post("/v1/invocations", json=[call | {"group": "g"} for call in calls])
+    series = {name: values.get(("g",)) for name, values in (await scrape(client)).items()}
+    assert (series["group_judged_total"], series["group_failures_total"]) == (10, 4)
+    assert series["group_availability_ratio"] == pytest.approx(0.6)
+    assert series["group_error_budget_left_ratio"] == pytest.approx(1 - 4 / 0.9)
