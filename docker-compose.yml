@@ -63,7 +63,7 @@ services:
       <<: *health
       test: [CMD, redis-cli, -e, -u, "redis://redis:6379", ping]
 
-  # No health check: a worker opens no port, and exits when it cannot go on.
+  # No health check: a worker opens no port by default, and exits when it cannot go on.
   worker:
     <<: *trustmon
     command: [trustmon, worker]

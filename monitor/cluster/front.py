@@ -27,6 +27,8 @@ from monitor.trust_monitor import TrustMonitor
 
 T = TypeVar("T")
 MAX_PENDING_BYTES = 64 << 20
+SMALL_BYTES = 256 << 10
+"""Small requests wait apart from large ones, which then cannot take all their room."""
 REQUEST_BYTES = 16 << 10  # about what a waiting request holds beside its calls
 SETTLE_SECONDS = 5.0
 """How long an operator's change waits to show here, so that the next query sees it."""
@@ -47,7 +49,7 @@ class ClusterBackend:
         self._engines = threading.Lock()
         self._freshness = Freshness()
         self._problems: dict[str, str | None] = {"kafka": None, "redis": None}
-        self._pending = 0
+        self._pending = Counter[bool]()
         self._tasks: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
@@ -114,16 +116,17 @@ class ClusterBackend:
     async def _send(self, calls: pa.RecordBatch | None, note: Note | None) -> None:
         if problem := self._problems["kafka"]:
             raise UnavailableError(problem)
-        if self._pending > MAX_PENDING_BYTES:
-            raise OverloadedError("calls arrive faster than Kafka takes them")
         size = REQUEST_BYTES + (0 if calls is None else calls.nbytes)
-        self._pending += size
+        is_small = size <= SMALL_BYTES
+        if self._pending[is_small] > MAX_PENDING_BYTES:
+            raise OverloadedError("calls arrive faster than Kafka takes them")
+        self._pending[is_small] += size
         try:
             await self._producer.send(calls, note)
         except TrustmonError as error:  # never the sender's mistake
             raise UnavailableError(str(error)) from None
         finally:
-            self._pending -= size
+            self._pending[is_small] -= size
 
     async def _wait_for_silence(self, id: str, is_listed: bool) -> None:
         def is_settled(shards: Sequence[TrustMonitor]) -> bool:

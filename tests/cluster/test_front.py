@@ -73,6 +73,13 @@ async def test_too_much_waiting_for_kafka_is_refused_and_the_rest_is_kept(rig, m
     await rig.settled(front, 1000 * (10 - refused))
 
 
+async def test_a_large_batch_that_waits_for_kafka_leaves_room_for_a_small_one(rig, monkeypatch):
+    monkeypatch.setattr(front_module, "MAX_PENDING_BYTES", 100_000)
+    front, batches = await rig.front(), [valid(some_calls(count)) for count in (20_000, 1)]
+    receipts = await asyncio.gather(*map(front.submit, batches))
+    assert [receipt.accepted for receipt in receipts] == [20_000, 1]
+
+
 async def test_a_front_starts_without_its_servers_and_says_so(rig):
     nowhere = f"127.0.0.1:{free_port()}"
     front = await rig.front(cluster={"kafka": nowhere, "redis": f"redis://{nowhere}"})
