@@ -204,6 +204,12 @@ def test_a_request_s_credentials_go_where_it_was_addressed(connect, a, b, addres
     assert (told(a).count("mine"), told(b).count("mine")) == (3, 0 if addressed_to_a else 3)
 
 
+def test_keys_that_are_no_credentials_are_passed_on(connect, a):
+    keys = {"Idempotency-Key": "1", "Sec-WebSocket-Key": "2"}
+    connect({"a": Endpoint(a.url, api_key="key-a")}).get("/", headers=keys)
+    assert {name: a.requests[0].headers[name] for name in keys} == keys
+
+
 def test_one_endpoint_s_cookie_never_reaches_another(connect, a, b):
     a.headers, a.faults = {"Set-Cookie": "id=from-a"}, [None, 503]
     http = connect(base_url="http://g.example")

@@ -14,7 +14,7 @@ _PORTS = {"http": 80, "https": 443}
 _VERSION = re.compile(r"/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)")
 _HEADER_NAME, _HEADER_VALUE = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII), re.compile(r"[ -~]*")
 _SECRET_HEADER = re.compile(
-    rb"auth(?!or\b)|token\b|secret|cookie|password|signature|session|(?<!idempotency-)key\b"
+    rb"auth(?!or\b)|token\b|secret|cookie|password|signature|session|(?<!idempotency-)(?<!websocket-)key\b"
     rb"|^openai-(organization|project)$"
 )
 _SECRET_PARAMETERS = {"api_key", "api-key", "apikey", "access_token"}

@@ -22,6 +22,10 @@ def routing(
         list[str] | None,
         typer.Option(metavar="NAME,...", help="Run only these, such as transport,haproxy."),
     ] = None,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="Only these, which spares a busy machine."),
+    ] = None,
     jobs: Annotated[int, typer.Option(min=1, max=64, help="How many runs go on at once.")] = 2,
     seed: Seed = 0,
     seeds: Seeds = 1,
@@ -29,7 +33,7 @@ def routing(
 ) -> None:
     """The transport and the LiteLLM plug-in on loopback, beside LiteLLM's Router and HAProxy."""
     from replay.evaluations.routing import evaluate
-    from replay.evaluations.routing.routers import NEEDS, routers
+    from replay.evaluations.routing.routers import NEEDS, POOLS, routers
     from replay.evaluations.scores.lineup import pick
 
     known = routers()
@@ -41,4 +45,5 @@ def routing(
         raise SettingsError(
             f"install {' and '.join(sorted(missing))}, or choose others with --method"
         )
-    evaluate(chosen, range(seed, seed + seeds), seconds, jobs).show(as_json)
+    faults = pick(fault, POOLS, "fault")
+    evaluate(chosen, range(seed, seed + seeds), seconds, jobs, faults).show(as_json)
