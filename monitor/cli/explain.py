@@ -106,6 +106,9 @@ def _operations(operations: list[dict[str, Any]]) -> Iterator[str]:
         yield from ("", "By operation:")
     for each in operations[:MOST_OPERATIONS]:
         times = f"median {duration(each['response_time'])}, objective {duration(each['objective'])}"
+        if each["first_token"] is not None:
+            waited, limit = duration(each["first_token"]), duration(each["first_token_objective"])
+            times += f"; first token {waited}, objective {limit}"
         yield f"  {each['operation'] or '(none)'}: {_outcomes(each)}; {times}"
     if rest := operations[MOST_OPERATIONS:]:
         yield f"  and {len(rest):,} more, which --json lists"

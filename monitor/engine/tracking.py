@@ -98,7 +98,7 @@ def predict(state: State, calls: np.ndarray) -> None:
 def forget(state: State, service: int) -> None:
     """Have a service learn its baselines anew."""
     evidence = state.services["evidence"][service]
-    for name in ("failed", "bad", "latency", "refusals", "floor", "borrowed", "cut"):
+    for name in ("failed", "bad", "latency", "refusals", "floor", "borrowed", "broken", "cut"):
         evidence[name] = np.zeros((), evidence.dtype[name])
     operations.forget(state, service)
     evidence["rate"]["calls"] = evidence["rate"]["born"] = evidence["rate"]["longest"] = 0
@@ -342,6 +342,8 @@ def _track(
             if judged:
                 turns = outcomes.judge(call, service, user, pair, group, stream)
                 shifted, user_turned, excused = turns[0], user_turned | turns[1], turns[2]
+            if call.turned_away:
+                service.turned_away = call.time
             if call.representative and (call.succeeded or call.refused):
                 turned |= _note_answer(call, service, pair, stream)
             if call.representative and call.timed and not user.breadth.at_fault:

@@ -16,6 +16,7 @@ def by_operation(sample: Sample) -> list[dict[str, Any]]:
     calls = pd.DataFrame(
         {"operation": sample.operation, "bad": ~sample.good, "failed": ~sample.ok}
         | {"response_time": sample.response_time, "objective": sample.numbers("objective")}
+        | {name: _first_tokens(sample, name) for name in ("first_token", "first_token_objective")}
     )
     table = calls.groupby("operation", dropna=False, as_index=False).agg(
         calls=("bad", "size"),
@@ -23,9 +24,17 @@ def by_operation(sample: Sample) -> list[dict[str, Any]]:
         failed_calls=("failed", "sum"),
         response_time=("response_time", "median"),
         objective=("objective", "median"),
+        first_token=("first_token", "median"),
+        first_token_objective=("first_token_objective", "median"),
     )
     table = table.sort_values(["bad_calls", "calls"], ascending=False)
     return pa.Table.from_pandas(table, preserve_index=False).to_pylist()
+
+
+def _first_tokens(sample: Sample, name: str) -> np.ndarray:
+    """Calls that an earlier release sampled hold zeros."""
+    known = sample.numbers("first_token_objective") > 0
+    return np.where(known, sample.numbers(name), np.nan)
 
 
 def usual_times(sample: Sample) -> np.ndarray:

@@ -295,6 +295,8 @@ paths:
                         failed_calls: { type: integer }
                         response_time: { <<: *number_or_null, description: The median of its successes. }
                         objective: { type: number, description: The median of its calls' own. }
+                        first_token: { <<: *number_or_null, description: The median for a language model. }
+                        first_token_objective: *number_or_null
                   given: { type: object, additionalProperties: { type: string } }
                   matching_calls: { type: integer }
                   trust: &numbers { type: object, additionalProperties: *number_or_null }

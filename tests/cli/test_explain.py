@@ -86,3 +86,13 @@ def test_a_past_incident_is_explained_from_a_file_and_from_a_server(trustmon, tm
         for source in (file, server.url):
             shown = trustmon("explain", "s0", source, *period).stdout
             assert "Bad calls go with region = eu: 100% of" in shown
+
+
+def test_a_slow_first_token_is_shown_beside_its_objective(trustmon, tmp_path):
+    rows = ["service,operation,time,response_time,first_token,output_tokens"]
+    for second in range(600):
+        waited = 8 if second >= 400 else 0.5
+        rows.append(f"model,chat,{1_700_000_000 + second},{waited + 20},{waited},1000")
+    (path := tmp_path / "calls.csv").write_text("\n".join(rows))
+    words = " ".join(trustmon("explain", "model", path).stdout.split())
+    assert "first token 8 s, objective 1 s" in words

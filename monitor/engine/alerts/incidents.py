@@ -35,31 +35,31 @@ def ending_of(service: Record, now: int) -> Finding:
     return Finding(resolution="reattributed" if service["acquitted"] == now else "recovered")
 
 
-def figures_of(detector: Record) -> Figures:
+def figures_of(detector: Record, borrowed: bool = False) -> Figures:
     """With `before` and `after` as shares of misses: now while it goes on, and overall after."""
     onset, _, (calls, hits, expected), _, last_hit, current, *_ = detector["incident"].item()
     calls, going_on = max(calls, 1e-9), detector["level"] and not detector["recovering"]
     return {
         "onset": onset,
-        "before": 1 - expected / calls,
+        "before": np.nan if borrowed else 1 - expected / calls,
         "after": 1 - (current[1] / max(current[0], 1e-9) if going_on else hits / calls),
         "calls": round(calls),
-        "lost_calls": max(round(hits - expected), 0),
+        "lost_calls": max(round(hits if borrowed else hits - expected), 0),
         "trouble_ended": last_hit,
     }
 
 
 def service_figures(state: State, row: int, detector: Record) -> Figures:
     """The same with the callers that are hit."""
-    figures, first = figures_of(detector), detector["incident"]["first"]
-    pairs = peers.affected(state, row, first, 1 - figures["after"])
+    figures = figures_of(detector, state.services["evidence"]["borrowed"][row])
+    pairs = peers.affected(state, row, detector["incident"]["first"], 1 - figures["after"])
     return figures | caller_figures(state, pairs) | {"operation": _operation(state, row)}
 
 
 def _operation(state: State, row: int) -> str | None:
     """The one operation that a service's bad calls come from, if there is one."""
     service = state.services["evidence"][row]
-    if (name := focus.operation_of(service["operation"])) is None:
+    if (name := focus.operation_of(service)) is None:
         return None
     key = join_keys(state.groups["key"][[service["group"]]], np.array([name]))
     found = state.operations.find(key)[0]

@@ -25,6 +25,8 @@ class Finding(NamedTuple):
     """Why a firing alert ends, when nothing is wrong."""
     review_at: float = 0.0
     """When to look again, even if the evidence does not turn."""
+    reach: Figures | None = None
+    """The callers that are hit now, if the evidence will not show them afterwards."""
 
 
 class Firing(NamedTuple):

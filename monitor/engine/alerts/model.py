@@ -22,8 +22,8 @@ from monitor.engine.model import Model
 from monitor.engine.scores import verdict
 from monitor.settings import Settings
 
-_Standings = dict[int, tuple[np.ndarray, np.ndarray]]
-"""For each group that has been looked at, its two best usable services and their verdicts."""
+_Standings = dict[tuple[int, str | None], tuple[np.ndarray, np.ndarray]]
+"""For each group and caller that was looked at, the two best usable services and their verdicts."""
 
 
 class Alerts(Model):
@@ -154,6 +154,9 @@ class Alerts(Model):
                 if finding.cause != firing[name].cause:
                     firing[name] = firing[name]._replace(cause=finding.cause or "")
                     self._history.update(firing[name].row, {"cause": finding.cause})
+                callers = self._history.rows["alert"]["callers"][firing[name].row]
+                if finding.reach and finding.reach["callers"] > callers:
+                    self._history.update(firing[name].row, finding.reach)
                 findings[name] = finding
             elif finding.cause and not finding.recovering:
                 self._open(name, table, row, finding.cause)
@@ -263,18 +266,24 @@ class Alerts(Model):
         }
         figures["trouble_ended"] = figures.get("trouble_ended", self._now) * is_over
         if table == SERVICES and evidence["group"] != UNGROUPED_ROW:
-            figures |= self._alternative(subject, int(evidence["group"]), standings)
+            user = figures.get("user", stored.texts["user"][row])
+            figures |= self._alternative(subject, int(evidence["group"]), user, standings)
         return figures
 
-    def _alternative(self, service: int, group: int, standings: _Standings) -> Figures:
-        """The first other service of the group, in the verdict's order, that is usable."""
-        if group not in standings:
+    def _alternative(
+        self, service: int, group: int, user: str | None, standings: _Standings
+    ) -> Figures:
+        """The first other service of the group that is usable, also for the alert's one caller."""
+        if (group, user) not in standings:
             rows = peers.members(self.state, group)
             verdicts = verdict.for_everyone(self.state, rows)
+            usable = verdict.is_usable(verdicts)
+            if user:
+                usable &= ~peers.out_of_reach(self.state, rows, key_of(user)[0])
             order = np.argsort(verdict.ranks(self.state, rows, verdicts))
-            best = order[verdict.is_usable(verdicts)[order]][:2]
-            standings[group] = rows[best], verdicts[best]
-        for row, found in zip(*standings[group], strict=True):
+            best = order[usable[order]][:2]
+            standings[group, user] = rows[best], verdicts[best]
+        for row, found in zip(*standings[group, user], strict=True):
             if row != service:
                 return {
                     "alternative": self.state.services.texts["name"][row],

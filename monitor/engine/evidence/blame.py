@@ -25,8 +25,8 @@ FEWEST_CONTROLS = 2
 CONTROL_SECONDS = 300.0
 # It takes this many signs to blame a caller: its bad services, and that others reach them.
 SIGNS = 3
-# Stray failures beside one bad path can look like that, but not for this many bad calls.
-PROOF = 8
+# Stray failures beside one bad path can look like that, but do not change service this often.
+PROOF = 5
 # Bad calls are widespread while over this share of the last few change callers.
 MIXING = f32(0.25)
 # A caller is spared an incident that should have cost it this many calls, and cost it so many
@@ -60,7 +60,8 @@ BREADTH = record(
     controls=TALLY,
     controlled_at="f8",
     at_fault="?",
-    proof="u1",  # its bad calls since it has been at fault without a break, up to `PROOF`
+    proof="u1",  # how often its bad calls have changed service while it has been at fault
+    latest_bad="i4",  # a service
 )
 """Of a user's trouble. Its controls are the calls that others made just before its bad ones."""
 PATH = record(

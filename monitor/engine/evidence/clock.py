@@ -13,6 +13,8 @@ from monitor.engine.model import Columns, Model
 
 # Reporters send in batches, so a service's live calls come up to this many seconds out of order.
 JITTER = 60.0
+# The least lag of one minute may lie this far under that of the last, and still be steady.
+DRIFT = 5.0
 # Beyond this many seconds a call is late, a leap needs bearing out, and a clock is called wrong.
 TOLERANCE = 300.0
 # A leap that only one of several users reports needs this many calls with no others in between,
@@ -23,7 +25,7 @@ PROVISIONAL_CALLS = 20
 # Zero means that there has been no call.
 FIRST_TIME = 1e-6
 
-_LAG = record(candidate="f8", since="f8", steady="f8", confirmed_at="f8")
+_LAG = record(candidate="f8", least="f8", since="f8", steady="f8", confirmed_at="f8")
 
 
 class Clock(Model):
@@ -62,10 +64,21 @@ class Clock(Model):
 @step
 def _follow(lag: Record, seconds: float, time: float) -> None:
     """Confirm a lag that has stood while time passed. A backlog's shrinks as it drains."""
-    if not lag.since or abs(seconds - lag.candidate) > JITTER:
-        lag.candidate, lag.since = seconds, time
+    is_young = time < lag.since + JITTER
+    shrinks = not is_young and seconds < lag.least - DRIFT
+    if not lag.since or shrinks or abs(seconds - lag.candidate) > JITTER:
+        lag.candidate, lag.least, lag.since = seconds, seconds, time
+    elif is_young:
+        lag.least = min(lag.least, seconds)
     elif time >= lag.since + 2 * JITTER:
         lag.steady, lag.confirmed_at = lag.candidate, time
+
+
+@step
+def _is_punctual(lag: Record, call: Record) -> bool:
+    """Whether the wall clock has long borne out a user's stamps, which no majority outweighs."""
+    is_steady = call.arrival > 0 and lag.confirmed_at == call.arrival
+    return is_steady and abs(lag.steady) <= TOLERANCE and call.time <= call.horizon
 
 
 @step
@@ -125,6 +138,9 @@ def _advance(
         clock.several_users |= call.user != clock.first_user
         if time < clock.now - JITTER:
             time = _place_early_stamp(clock, user.behind_engine, call, time)
+        elif time > clock.now + TOLERANCE and _is_punctual(user.behind_wall, call):
+            _move(clock, time, call.arrival)
+            clock.provisional = 0
         elif time > clock.now + TOLERANCE and clock.several_users:
             _leap(clock, call, time)
             time = clock.now

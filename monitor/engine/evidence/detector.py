@@ -177,6 +177,9 @@ def _weigh_hit(detector: Record, trial: Trial, rule: Rule) -> None:
             best, most = cusum, cusum.score / dispersion
     detector.active = True
     hits = best.hits / max(best.squares / best.hits, ONE)
+    if rule.held:
+        _hold(detector, best, trial, rule)
+        return
     if (hits < SUSPICIOUS_HITS or most < LASTING_EVIDENCE) and not in_trouble(detector):
         return
 
@@ -198,4 +201,16 @@ def _weigh_hit(detector: Record, trial: Trial, rule: Rule) -> None:
         and outlasts
         and (lasting >= LASTING_EVIDENCE or is_flapping(detector) or not rule.blip)
     ):
+        detector.level = LASTING
+
+
+@step
+def _hold(detector: Record, cusum: Record, trial: Trial, rule: Rule) -> None:
+    """Take a hit of trouble that needs no further evidence."""
+    if not in_trouble(detector):
+        incident.begin(detector, cusum, trial)
+    if detector.level == SUSPECTED:
+        detector.level = DETECTED
+        baseline.rewind(detector.baseline, detector.incident.before)
+    if trial.time >= detector.incident.onset + rule.blip:
         detector.level = LASTING

@@ -12,8 +12,11 @@ NEARLY_ALL, BAD_CALLS, ALL_CALLS = f32(0.7), f32(8), f32(50)
 # A caller with less of a service's calls is too small a part of it for an alert. A main one
 # speaks for the service.
 LEAST_SHARE = f32(0.05)
+# A path is cut after this much evidence on top of being degraded: eight failures at least.
+PROVEN = f32(32)
 
 OPERATION = record(name="u8", of_bad="f4", of_all="f4", calls="f4")
+BROKEN_ROUTE = record(operation="u8", until="f8")
 CUT_PATH = record(
     open="?",
     proven="?",
@@ -41,9 +44,21 @@ def follow_operation(leader: Record, call: Record) -> None:
             leader.name, leader.of_bad, leader.calls = call.operation, NEARLY_ALL / 2, 0
 
 
-def operation_of(leader: Record) -> np.uint64 | None:
+@step
+def is_route_broken(broken: Record, call: Record) -> bool:
+    """Take a judged call. A route is broken until it succeeds, or has long had no call."""
+    if call.outlying and call.route >= 0:
+        broken.operation, broken.until = call.operation, call.time + GONE_AFTER
+    elif call.succeeded and call.operation == broken.operation:
+        broken.until = 0
+    return call.time < broken.until
+
+
+def operation_of(service: Record) -> np.uint64 | None:
     """The key of the operation's name, if the bad calls are clearly its own."""
-    stands_out = leader["of_bad"] > max(NEARLY_ALL, 2 * leader["of_all"])
+    leader, broken = service["operation"], service["broken"]
+    is_broken = broken["until"] > 0 and broken["operation"] == leader["name"]
+    stands_out = leader["of_bad"] > max(NEARLY_ALL, 0 if is_broken else 2 * leader["of_all"])
     return leader["name"] if stands_out else None
 
 
@@ -74,7 +89,7 @@ def follow_path(
         cut.last, cut.since = call.time, 0
     if call.representative:
         cut.evidence += blame.path_evidence(call.failed, chance)
-    cut.proven |= is_apart and cut.evidence >= blame.PROOF * blame.MOST_A_CALL
+    cut.proven |= is_apart and cut.evidence >= PROVEN
     return was_cut != _is_cut(cut)
 
 

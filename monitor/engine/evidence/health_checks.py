@@ -35,3 +35,9 @@ def screen(checks: Record, call: Record, is_check: bool) -> None:
     undoes = checks.failed and not checks.work_failed
     if checks.worked and not (idle and (call.failed or undoes)):
         call.succeeded = call.failed = call.timed = False
+
+
+@step
+def note_refusal(checks: Record) -> None:
+    """Real calls are arriving, so the checks have nothing to add."""
+    checks.idle = checks.failed = False

@@ -107,6 +107,11 @@ def follow(detector: Record, trial: Trial, rule: Rule) -> bool:
     doubt = 2 * trial.scale / (detector.baseline.usual.calls + 20 * trial.scale)
     smallest = min(smallest_change(trial, rule) + doubt, LARGEST)
     tolerated = min(tolerated_share(trial) + doubt, smallest / 2)
+    if detector.level == LASTING:  # what goes on as thinly as it has is not over
+        trouble = incident.trouble
+        smallest = clip(
+            f32((trouble.hits - trouble.expected) / trouble.calls), 2 * tolerated, smallest
+        )
 
     if not detector.recovering:
         # The share is taken low while it rests on few hits, since those are what drew attention.
@@ -114,14 +119,14 @@ def follow(detector: Record, trial: Trial, rule: Rule) -> bool:
         turned = (share - trial.usual) / (ONE - trial.usual)
         size = clip(turned * (HEALED_SHARE + (ONE - HEALED_SHARE) * turned), smallest, LARGEST)
         incident.healing -= independent * log_ratio(trial, size, tolerated)
-        if incident.healing <= 0:
+        if incident.healing <= 0 or (rule.held and trial.hit):
             # Only now is it clear that the calls since the last hit belong to the trouble.
             kept = CURRENT_HITS * trial.scale / max(current.hits, CURRENT_HITS * trial.scale)
             current.calls = kept * current.calls + since.calls
             current.hits = kept * current.hits + since.hits
             incident.healing = 0
             _extend_trouble(incident, trial.time)
-        elif incident.healing >= _evidence_to_heal(incident, trial):
+        elif not rule.held and incident.healing >= _evidence_to_heal(incident, trial):
             _heal(detector, trial)
             return True
         return False

@@ -128,7 +128,7 @@ def _weigh(
     trial = Trial(
         stream.time, stream.number, shift > limit, ONE, ONE, gap, usual, usual, f32(0), teaches
     )
-    rule = Rule(SMALLEST, warm_up, hits, LEAST_SECONDS, LASTING_SECONDS, ONE, stream.quiet)
+    rule = Rule(SMALLEST, warm_up, hits, LEAST_SECONDS, LASTING_SECONDS, ONE, stream.quiet, False)
     return detector.observe(watched, trial, rule)
 
 

@@ -16,6 +16,7 @@ from monitor.engine.core.kernel import Record, record
 from monitor.engine.core.keyed_table import KeyedTable
 from monitor.engine.core.keys import join_keys, key_of, keys_of
 from monitor.engine.core.state import State
+from monitor.engine.evidence import outliers
 from monitor.engine.evidence.baseline import TALLY
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, DURATIONS, HEADROOM, WARM_UP_CALLS
 from monitor.engine.evidence.health_checks import CHECKS, is_health_check
@@ -40,7 +41,7 @@ OPERATION = record(
     anchor=ANCHOR,
     sized_anchor=ANCHOR,
     typical_size=ANCHOR,  # of tokens + 1
-    server="u8",  # the key of the latest service that served it well
+    answers=outliers.ANSWERS,
     whole=NORM,
     sized=NORM,  # for an answer of the typical size
     first=NORM,
@@ -55,11 +56,9 @@ ROUTE = record(
     failures="f8",
     unjudged="f8",
     recent=TALLY,  # of bad calls
-    recent_scale="f4",  # the weight of one of those
+    scale="f4",  # the weight of one of those
     judged="i8",  # each counted as one
-    failing=TALLY,  # counted a loop before the label is known, so with a scale of its own
-    scale="f4",
-    worked="?",
+    run=outliers.RUN,
     group="i4",  # of its latest call
     configured="f8",
     configured_first="f8",
@@ -81,6 +80,8 @@ SERVICE = record(
     timed="f4",
     loosest="f8",  # of its objectives
     log_loosest="f4",
+    outliers=outliers.SERVICE,
+    run=outliers.RUN,
     plain=DURATIONS,  # of its calls with no route
 )
 GROUP = record(
@@ -92,6 +93,7 @@ GROUP = record(
     first_misses="i4",
     anchor=ANCHOR,
     plain=NORM,
+    answers=outliers.ANSWERS,
 )
 NAME = record(key="u8", is_check="?", is_given="?")
 
@@ -99,6 +101,7 @@ FIELDS: dict[str, dict[str, Any]] = {
     "operations": {"operation": OPERATION},
     "routes": {"route": ROUTE},
     "services": {"operations": SERVICE},
+    "pairs": {"operations": outliers.PAIR},
     "groups": {"operations": GROUP},
 }
 TEXTS: dict[str, tuple[str, ...]] = {"operations": ("name",)}

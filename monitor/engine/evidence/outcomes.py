@@ -79,7 +79,7 @@ def judge(
     company = blame.has_company(control, call.time, service.rate.gap)
     teaches = is_teaching(service, user, group)
     most = most_usual(group, call, service)
-    if call.failed and service.failed.level < DETECTED and _is_unacceptable(call, service, most):
+    if call.failed and service.failed.level < DETECTED and _is_unacceptable(service, most):
         usual = service.failed.baseline.usual
         detector.dismiss(service.failed)
         _borrow_baseline(service, usual.hits / usual.calls, most)
@@ -141,7 +141,9 @@ def judge_group(call: Record, group: Record, stream: Record) -> bool:
     trial = Trial(
         call.time, number, hit, call.weight, scale, group.gap, NEVER, NEVER, f32(0), False
     )
-    rule = Rule(SMALLEST_FAILING, f32(0), LEAST_HITS, f32(0), stream.page_after, ONE, stream.quiet)
+    rule = Rule(
+        SMALLEST_FAILING, f32(0), LEAST_HITS, f32(0), stream.page_after, ONE, stream.quiet, False
+    )
     return detector.observe(watched, trial, rule)
 
 
@@ -163,11 +165,9 @@ def _best_peer(most: float) -> float:
 
 
 @step
-def _is_unacceptable(call: Record, service: Record, most: float) -> bool:
-    """Whether the baseline is surely over what can be usual, or holds a route that never worked."""
+def _is_unacceptable(service: Record, most: float) -> bool:
+    """Whether the baseline is surely over what can be usual."""
     usual = service.failed.baseline.usual
-    if call.misrouted and not service.borrowed:
-        most = min(most, _best_peer(most) + SMALLEST_FAILING)
     excess = usual.hits - most * usual.calls
     return excess > 0 and excess * excess > SURELY * usual.hits * service.scale
 
@@ -222,6 +222,7 @@ def _judge_service(
     weight, scale, gap = call.weight * call.belief * voice, service.scale, usual_gap(service.rate)
     swing = max(bad.service - STEADY, f32(0))
     hits = DOUBTFUL_HITS if user.detector.active and user.breadth.bad_services > 1 else LEAST_HITS
+    held = focus.is_route_broken(service.broken, call)
     turned = detector.observe(
         service.failed,
         Trial(
@@ -236,7 +237,7 @@ def _judge_service(
             swing,
             teaches,
         ),
-        Rule(SMALLEST_FAILING, f32(0), hits, f32(0), blip, ONE, quiet),
+        Rule(SMALLEST_FAILING, f32(0), hits, f32(0), blip, ONE, quiet, held),
     )
     if in_trouble(service.failed) and service.failed.level >= DETECTED:
         teaches = False
@@ -253,7 +254,7 @@ def _judge_service(
         Trial(
             time, number, not call.good, weight, scale, gap, bad.service, bad.path, swing, teaches
         ),
-        Rule(SMALLEST_BAD, WARM_UP, hits, f32(0), blip, wait, quiet),
+        Rule(SMALLEST_BAD, WARM_UP, hits, f32(0), blip, wait, quiet, False),
     )
 
 
@@ -317,10 +318,13 @@ def _judge_user(
                 stream.page_after,
                 ONE,
                 stream.quiet,
+                False,
             ),
         )
     breadth, proof = user.breadth, user.breadth.proof
     breadth.at_fault = blame.is_at_fault(user)
-    breadth.proof = min(proof + bad, blame.PROOF) * breadth.at_fault
+    spreads = bad and call.service != breadth.latest_bad
+    breadth.latest_bad = call.service if bad else breadth.latest_bad
+    breadth.proof = min(proof + spreads, blame.PROOF) * breadth.at_fault
     turned |= (proof == blame.PROOF) != (breadth.proof == blame.PROOF)
     return turned and max(level, watched.level) >= DETECTED

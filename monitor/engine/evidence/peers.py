@@ -67,6 +67,12 @@ def degraded(state: State, pairs: np.ndarray) -> np.ndarray:
     )
 
 
+def out_of_reach(state: State, rows: np.ndarray, user_key: np.uint64) -> np.ndarray:
+    """Which of these services refuse a user, or have gone bad for it alone."""
+    pairs = pairs_of(state, user_key, rows)
+    return refusing(state, rows, user_key) | degraded(state, pairs)
+
+
 def affected(state: State, service: int, first: int, share: float) -> np.ndarray:
     """The pairs that have had their share of a service's bad calls, from a call's number on."""
     pairs = state.pairs.index("service").of(service)

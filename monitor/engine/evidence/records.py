@@ -4,7 +4,7 @@ from monitor.engine.core.kernel import record
 from monitor.engine.evidence.baseline import ODDS_RATIO
 from monitor.engine.evidence.blame import BREADTH, CALLERS, PATH
 from monitor.engine.evidence.detector import DETECTOR
-from monitor.engine.evidence.focus import CUT_PATH, OPERATION
+from monitor.engine.evidence.focus import BROKEN_ROUTE, CUT_PATH, OPERATION
 from monitor.engine.evidence.latency import LATENCY, PATH_LATENCY
 from monitor.engine.evidence.rate import RATE
 from monitor.engine.evidence.refusals import RUN
@@ -31,9 +31,11 @@ SERVICE = record(
     refused="i8",  # the calls in the latest unusual runs of refusals,
     refused_at="f8",  # the time of the last of them,
     relented="f8",  # and when a success last ended such a run
+    turned_away="f8",  # the time of the latest refusal that counted as a failure
     refusals=RUN,
     floor=CROSSING,
     borrowed="?",  # its baseline is not its own, which was never acceptable
+    broken=BROKEN_ROUTE,
     cut=CUT_PATH,
     failed=DETECTOR,
     bad=DETECTOR,

@@ -14,17 +14,22 @@ from monitor.engine.core.keyed_table import row_of
 from monitor.engine.core.keys import join
 from monitor.engine.core.prefetch import prefetch_start, upcoming
 from monitor.engine.core.state import State
-from monitor.engine.evidence import baseline, health_checks, objectives, operations, timing
+from monitor.engine.evidence import (
+    baseline,
+    health_checks,
+    objectives,
+    operations,
+    outliers,
+    timing,
+)
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.engine.evidence.objectives import Configured
 from monitor.engine.evidence.sampling import heaviest_after
 
 # An operation's recent share of good calls spans about this many.
 RECENT_CALLS = f32(100)
-# A route works, or does not, by at least this many calls: a tenth of them fail, or most do.
-PROVING_CALLS, WORKING, FAILING = f32(10), f32(0.1), f32(0.5)
 _UNNAMED, _OTHER = -2, -1
-_BEFORE_BINS = 64
+_BEFORE_BINS = 128
 
 
 def judge(
@@ -52,6 +57,7 @@ def judge(
             (state.groups["key"], state.groups["operations"], state.groups.changed),
             (state.operations.directory, state.operations["operation"], state.operations.changed),
             (state.routes.directory, state.routes["route"], state.routes.changed),
+            state.pairs["operations"],
         )
         if position == len(calls):
             break
@@ -105,21 +111,6 @@ def _note_route(call: Record, service: Record, operation: Record, route: Record)
         service.main, service.main_calls = route.name, route.judged
 
 
-@step
-def _is_misrouted(call: Record, operation: Record, route: Record, key: np.uint64) -> bool:
-    failing = route.failing
-    if call.superseded or not (call.succeeded or call.failed):
-        return False
-    route.scale = heaviest_after(route.scale, call.weight)
-    baseline.add(failing, call.failed, call.weight, RECENT_CALLS * route.scale)
-    if failing.calls < PROVING_CALLS * route.scale:
-        return False
-    if failing.hits < WORKING * failing.calls and route.judged >= PROVING_CALLS:
-        route.worked, operation.server = True, key
-    is_served = call.group != UNGROUPED_ROW and operation.server > 0
-    return is_served and not route.worked and failing.hits > FAILING * failing.calls
-
-
 @kernel
 def _judge(
     calls: np.ndarray,
@@ -134,6 +125,7 @@ def _judge(
     group_table: tuple,
     operation_table: tuple,
     route_table: tuple,
+    pairs: np.ndarray,
 ) -> tuple[int, int]:
     """Go on until a call lacks a row. Return its position, and the name that it needs one for."""
     service_keys, services = service_table
@@ -157,7 +149,7 @@ def _judge(
                 row = row_of(operation_directory, join(group_key, names[named].key))
             if row >= 0:
                 call.route = row_of(route_directory, join(key, names[named].key))
-            if call.route < 0 and (judged or (call.cancelled and row >= 0)):
+            if call.route < 0 and (judged or row >= 0):
                 return i, named
 
         was_configured = service.configured
@@ -175,14 +167,25 @@ def _judge(
             service.configured, first = limits[i, 0] > 0, math.inf
             limit = timing.judge_plain(call, service, group, key, limits[i, 0], first_number + i)
         changed_groups[call.group] = True
+        call.first_token_objective = first if call.first_token >= 0 and first < math.inf else np.nan
         _note_objective(call, service, limit, was_configured)
 
         if judged or call.failed:
             health_checks.screen(service.checks, call, name.is_check)
+        elif call.refused and not name.is_check:
+            health_checks.note_refusal(service.checks)
+        if (call.succeeded or call.failed or call.refused) and not (
+            call.superseded or name.is_check
+        ):
+            pair, number = pairs[call.pair], first_number + i + 1
+            if call.route >= 0:
+                outliers.follow(call, route.run, operation.answers, service.outliers, pair, number)
+            elif call.group != UNGROUPED_ROW and not is_routed:
+                outliers.follow(call, service.run, group.answers, service.outliers, pair, number)
         call.worked, call.mix = service.checks.worked, service.typical - service.base
         if call.route >= 0:
             _note_route(call, service, operation, route)
-            call.operation, call.misrouted = route.name, _is_misrouted(call, operation, route, key)
+            call.operation = route.name
         if call.timed:
             shortfalls[i, 0] = call.response_time / limit
             if call.first_token >= 0:
@@ -201,6 +204,6 @@ def _count(calls: np.ndarray, first_number: int, routes: np.ndarray, keys: np.nd
             if not (call.succeeded or call.failed):
                 route.unjudged += call.weight
             elif not call.superseded:
-                route.recent_scale = heaviest_after(route.recent_scale, call.weight)
-                memory = RECENT_CALLS * route.recent_scale
+                route.scale = heaviest_after(route.scale, call.weight)
+                memory = RECENT_CALLS * route.scale
                 baseline.add(route.recent, not call.good, call.weight, memory)

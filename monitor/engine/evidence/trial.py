@@ -48,6 +48,8 @@ class Rule(NamedTuple):
     """How many of those it must outlast."""
     quiet: float
     """The seconds between false alarms, at least."""
+    held: bool
+    """Whether other evidence shows that the trouble goes on."""
 
 
 @step

@@ -42,7 +42,15 @@ CONTEXT_BYTES = 1024
 _REGULAR, _TROUBLE, _LEAD_IN = range(3)
 _PLACES = CAPACITY + 2 * EXTRA_CAPACITY
 _SEPARATOR = "\x1f"
-_NUMBERS = ("response_time", "throughput", "objective", "latitude", "longitude")
+_NUMBERS = (
+    "response_time",
+    "throughput",
+    "objective",
+    "latitude",
+    "longitude",
+    "first_token",
+    "first_token_objective",
+)
 _SAMPLE = record(
     service="u8",
     user="u8",
@@ -263,5 +271,7 @@ def _keep(
         sample.response_time, sample.throughput = call.response_time, call.throughput
         sample.latitude, sample.longitude = call.latitude, call.longitude
         sample.objective, sample.extra = call.objective, kinds[i] != _REGULAR
+        sample.first_token = call.first_token
+        sample.first_token_objective = call.first_token_objective
         sample.ok, sample.good = call.succeeded, call.good
     return rows, size

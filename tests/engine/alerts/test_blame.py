@@ -172,3 +172,25 @@ def test_a_user_that_turns_to_false_reports_loses_reputation_and_can_regain_it()
     (alert,) = [alert for alert in scene.alerts() if alert["kind"] == "ReputationDrop"]
     assert alert["subject"] == "u0" and alert["after"] < alert["before"] / 2
     assert 2400 < alert["started"] < 4800 < alert["ended"]
+
+
+def test_a_stray_failure_elsewhere_does_not_turn_a_cut_path_into_a_cut_off_caller():
+    scene = Scene(2400, rate=10, users=3, services=[8, 1, 1], failures=0.02)
+    assert pages(scene.fail(1200, user="u1", service="s0").alerts()) == ["CallsFailing s0"]
+
+
+@pytest.mark.parametrize("apart", [0, 8])
+def test_a_deploy_whose_new_pods_all_fail_is_one_page(apart):
+    scene = Scene(2400, rate=10, services=3)
+    for pod in range(3):
+        scene.rename("service", f"new{pod}", 1200 + pod * apart, service=f"s{pod}")
+    found = scene.fail(service="new0 new1 new2").alerts()
+    (alert,) = [alert for alert in found if alert["paged"]]
+    assert (alert["kind"], alert["before"]) == ("GroupFailing", None)
+    assert alert["lost_calls"] == pytest.approx(12_000, rel=0.03)
+
+
+def test_a_groups_trouble_ends_when_some_of_it_works_again():
+    found = Scene(3000, rate=10).fail(1200, 1500).fail(1200, service="s0").alerts()
+    (group,) = [alert for alert in found if alert["subject"] == "pool" and alert["paged"]]
+    assert group["trouble_ended"] == pytest.approx(1500, abs=5)

@@ -115,6 +115,15 @@ def test_an_operation_that_has_never_worked_at_one_service_pages_by_its_name(see
     assert monitor.services().to_pylist()[-1]["state"] == "degraded"
 
 
+@seeds
+def test_a_rare_operation_that_breaks_is_one_page_until_it_works_again(seed):
+    scene = Scene(9000, rate=20, services=2, failures=0.001, seed=seed).set("operation", "items")
+    scene.set("operation", "pay", share=0.004).fail(1800, 6000, service="s0", operation="pay")
+    (alert,) = [alert for alert in scene.alerts() if alert["paged"]]
+    assert alert["paged"] < 2400 and 5800 < alert["trouble_ended"] < 6200
+    assert (alert["subject"], alert["resolution"]) == ("s0", "recovered")
+
+
 def test_an_operation_that_works_nowhere_is_no_services_fault():
     scene = with_exports(Scene(3600, rate=15, failures=0.002))
     assert scene.fail(operation="export").alerts() == []

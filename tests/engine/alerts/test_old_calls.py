@@ -100,3 +100,18 @@ def test_one_correct_stamp_does_not_freeze_the_clock_of_a_late_reporter(user, po
     monitor.observe(pd.concat([calls[:position], stray, calls[position:]]))
     assert named(alerts(monitor)) == pages(alerts(monitor)) == ["TrustDrop s0"]
     assert alerts(monitor)[0]["resolution"] == "recovered"
+
+
+@pytest.mark.parametrize("drained_in", [2400, 3000])
+def test_a_backlog_that_drains_slowly_is_not_taken_for_a_wrong_clock(drained_in):
+    scene = Scene(7200, rate=10, users=2).fail(1500, 1800, service="s0")
+    scene.vanish(4200, user="u0")
+    monitor = TrustMonitor()
+    monitor.observe(with_backlog(scene, None, drained_in))
+    assert pages(alerts(monitor)) == ["TrustDrop s0"]
+
+
+def test_a_punctual_reporter_sets_the_clock_against_a_busier_one_that_is_behind():
+    scene = Scene(1800, users=[4, 1]).fail(1200, 1500, service="s0")
+    (alert,) = [a for a in alerts(live(scene, 0, 1800, shifts={"u0": -HOURS})) if a["paged"]]
+    assert alert["onset"] == pytest.approx(1200, abs=15)

@@ -66,3 +66,54 @@ def test_the_other_callers_successes_do_not_resolve_it_but_its_leaving_does():
 def test_a_revoked_key_does_not_hide_an_outage():
     scene = Scene(2400).fail(1800, service="s0").fail(600, user="u1", service="s0", status=401)
     assert pages(scene.alerts()) == ["CallsFailing s0", "TrustDrop s0"]
+
+
+def with_payments(scene):
+    return scene.set("operation", "rates").set("operation", "pay", share=0.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("since", [0, 1200])
+def test_an_operation_that_one_service_alone_refuses_counts_against_it(seed, since):
+    scene = with_payments(Scene(2400, rate=10, users=4, seed=seed)).slow(service="s0", factor=0.2)
+    monitor = scene.fail(since, service="s0", operation="pay", status=404).play()
+    (alert,) = [alert for alert in alerts(monitor) if alert["paged"]]
+    assert (alert["subject"], alert["operation"], alert["ended"]) == ("s0", "pay", None)
+    last = monitor.services().to_pylist()[-1]
+    assert last["service"] == "s0" and last["trust"] == pytest.approx(0.7, abs=0.05)
+
+
+def test_a_service_that_refuses_most_calls_of_every_caller_blames_none_of_them():
+    scene = Scene(2400, rate=10, users=4).fail(1200, share=0.9, service="s0", status=403)
+    (alert,) = [alert for alert in scene.alerts() if alert["paged"]]
+    assert (alert["subject"], alert["user"], alert["callers"]) == ("s0", None, 4)
+    assert alert["after"] == pytest.approx(0.1, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_operation_that_every_service_refuses_is_the_callers_mistake(seed):
+    scene = with_payments(Scene(2400, rate=10, users=4, services=[20, 2, 1], seed=seed))
+    assert not pages(scene.fail(1200, operation="pay", status=404).alerts())
+
+
+def test_a_failed_health_check_does_not_let_the_next_ones_vouch_for_refused_work():
+    scene = Scene(2400, rate=10, users=4, failures=0).set("operation", "pay")
+    scene.set("operation", "healthz", share=0.2).fail(
+        1200, service="s0", operation="pay", status=401
+    )
+    monitor = scene.fail(1500, 1505, service="s0", operation="healthz").play()
+    (alert,) = alerts(monitor)
+    assert (alert["cause"], alert["callers"], alert["ended"]) == ("refusals", 4, None)
+    assert alert["onset"] < 1210 and monitor.services().to_pylist()[-1]["state"] == "refusing"
+
+
+def test_an_ended_alert_names_all_who_were_refused():
+    (alert,) = Scene(2400, users=4).fail(1200, 1800, service="s0", status=401).alerts()
+    assert (alert["callers"], alert["user"], alert["resolution"]) == (4, None, "recovered")
+
+
+def test_one_callers_alternative_is_one_that_works_for_that_caller():
+    scene = Scene(2400, rate=10, users=3, services=5).slow(service="s0 s1", factor=0.1)
+    scene.fail(1200, user="u1", service="s0", status=403).fail(1500, user="u1", service="s1")
+    found = [alert for alert in scene.alerts() if alert["user"] == "u1"]
+    assert len(found) == 2 and {alert["alternative"] for alert in found} <= {"s2", "s3", "s4"}

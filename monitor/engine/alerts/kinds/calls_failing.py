@@ -60,12 +60,17 @@ class CallsFailing(Kind):
         return Finding(PATH, bool(lasting), review_at=later)
 
     def _check_refusals(self, row: int, subject: Record, own: Firing | None) -> Finding:
-        now, (_, runs, waiting) = self.stream["time"], self._refused(row, subject)
+        now = self.stream["time"]
         later = now + REVIEW_SECONDS
+        if now < subject["turned_away"] + RECOVERY_SECONDS:
+            return Finding(resolution="reattributed", review_at=later)
+        pairs, runs, waiting = self._refused(row, subject)
         if len(runs):
-            onset = own.onset if own else runs["onset"].min()
-            lasting = runs["last"].max() > onset + self.stream["page_after"]
-            return Finding("refusals", bool(lasting), review_at=later)
+            spans = runs["last"] - runs["onset"]
+            shared = subject["refusals"]
+            longest = max(spans.max(), shared["unusual"] * (shared["last"] - shared["onset"]))
+            lasting, reach = longest > self.stream["page_after"], self._reach(pairs)
+            return Finding("refusals", bool(lasting), review_at=later, reach=reach)
         if own and now < subject["relented"] + RECOVERY_SECONDS:
             return Finding("refusals", recovering=True, review_at=later)
         relented = own and subject["relented"] >= own.onset
@@ -103,11 +108,8 @@ class CallsFailing(Kind):
                 "lost_calls": calls,
             }
         usual = runs["usual"]
-        answers, users = (
-            usual["calls"].sum(),
-            self.state.users.texts["name"][self.state.pairs["user"][pairs]],
-        )
-        return incidents.caller_figures(self.state, pairs) | {
+        answers = usual["calls"].sum()
+        return self._reach(pairs) | {
             "measure": "success_share",
             "onset": runs["onset"].min(),
             "before": 1 - usual["hits"].sum() / answers if answers else np.nan,
@@ -115,8 +117,11 @@ class CallsFailing(Kind):
             "calls": calls,
             "lost_calls": calls,
             "status": runs["status"][0],
-            "user": users[0] if len(users) == 1 else None,
         }
+
+    def _reach(self, pairs: np.ndarray) -> Figures:
+        figures = incidents.caller_figures(self.state, pairs)
+        return figures | {"user": figures["affected"] if figures["callers"] == 1 else None}
 
     def _path_figures(self, cut: Record) -> Figures:
         name = self.state.users.texts["name"][cut["user"]]

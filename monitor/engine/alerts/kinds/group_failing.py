@@ -11,7 +11,7 @@ from monitor.engine.alerts.kind import GROUPS, Figures, Finding, Firing, Kind
 from monitor.engine.core.kernel import Record
 from monitor.engine.evidence import peers
 from monitor.engine.evidence.incident import DETECTED, LASTING, RECOVERY_SECONDS
-from monitor.engine.evidence.rate import GONE, GONE_AFTER
+from monitor.engine.evidence.rate import GONE, GONE_AFTER, USUAL_CALLS
 from monitor.engine.scores import verdict
 
 NO_UPSTREAM, REFUSALS = "no_upstream", "refusals"
@@ -68,13 +68,23 @@ class GroupFailing(Kind):
                 [services[name]["incident"]["first"][rows] for name in CAUSES.values()]
             )
             first, latest = firsts[detected].min(), services["callers"]["latest"][rows]
-            # A member with few calls is not waited for, if none of them has succeeded.
+            # A member with few calls is not waited for, if none of them has succeeded. Nor is
+            # one whose calls have stopped, as a replaced pod's do.
             unproven = services["refusals"]["accepted"][rows] < first
             failing = going_on.any(axis=0) | (unproven & (latest["number"] > first))
-            if failing.sum() > 1 and (failing | unproven).all():
+            rates = services["rate"][rows]
+            left = self.stream["time"] - rates["last"] > USUAL_CALLS * rates["gap"] + REVIEW_SECONDS
+            if failing.sum() > 1 and (failing | unproven | left).all():
                 cause = own.cause if own else list(CAUSES)[detected.sum(axis=1).argmax()]
                 return Finding(cause, bool((going_on & (level == LASTING)).any()))
-        return Finding(own.cause, recovering=True) if own and recovering.any() else Finding()
+        if own and recovering.any():
+            return Finding(own.cause, recovering=True)
+        has_healed = own and any(
+            (services[name]["recovered_at"][rows] > own.onset).any() for name in CAUSES.values()
+        )
+        return Finding(
+            resolution="reattributed" if detected.any() and not has_healed else "recovered"
+        )
 
     def _members(self, row: int) -> np.ndarray:
         services, rows = self.state.services["evidence"], peers.members(self.state, row)
@@ -97,7 +107,9 @@ class GroupFailing(Kind):
         rows = rows[(last_hits > 0) & (last_hits >= since.min(initial=np.inf))]
         if not len(rows):
             return {}
-        parts = [incidents.figures_of(detectors[each]) for each in rows]
+        borrowed = self.state.services["evidence"]["borrowed"]
+        parts = [incidents.figures_of(detectors[each], borrowed[each]) for each in rows]
+        is_over = np.array([not incidents.is_going_on(detectors[each]) for each in rows])
         pairs = [
             peers.affected(self.state, each, detectors["incident"]["first"][each], 0.0)
             for each in rows
@@ -106,7 +118,7 @@ class GroupFailing(Kind):
         return incidents.caller_figures(self.state, np.concatenate(pairs)) | {
             "measure": "success_share" if cause == "failures" else "good_share",
             "onset": column["onset"].min(),
-            "trouble_ended": column["trouble_ended"].max(),
+            "trouble_ended": column["trouble_ended"][is_over | ~is_over.any()].max(),
             "services": len(rows),
             **{name: column[name].sum() for name in ("calls", "lost_calls")},
             **{
@@ -140,10 +152,15 @@ class GroupFailing(Kind):
                 "since {onset}. Look at its health checks and its service discovery."
             )
             return story.format_map(alert | words | {"lost": wording.percent(1 - alert["after"])})
-        how = "failing: successes" if alert["cause"] == "failures" else "slow: good calls"
+        if alert["before"] is None:
+            how = f"failing: {wording.percent(alert['after'])} succeed"
+        elif alert["cause"] == "failures":
+            how = "failing: successes fell {shares}"
+        else:
+            how = "slow: good calls fell {shares}"
         story = (
             "All of the group {subject} {is} "
             + how
-            + " fell {shares} on {services}, {evidence}. Look at what they share."
+            + " on {services}, {evidence}. Look at what they share."
         )
         return story.format_map(alert | words)

@@ -22,4 +22,6 @@ class StreamStopped(Kind):
         }
 
     def summarize(self, alert: dict[str, Any], words: dict[str, str]) -> str:
+        if alert["trouble_ended"] is not None:
+            return "Calls are arriving again. None did from {onset}.".format_map(words)
         return "No call has arrived since {onset}, so every score is that old.".format_map(words)
