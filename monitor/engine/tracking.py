@@ -113,9 +113,13 @@ def _cross(crossing: Record, turning: bool, time: float) -> bool:
 
 
 @step
-def _is_alerting(service: Record) -> bool:
-    level = max(service.failed.level, service.bad.level)
-    return level >= incident.DETECTED or latency.has_shifted(service.latency)
+def _alert_stage(service: Record) -> int:
+    """A number that changes with all that the alerts read of a service's detectors."""
+    stage, times = 0, service.latency
+    for watched in (service.failed, service.bad, times.low.detector, times.high.detector):
+        is_detected = watched.level >= incident.DETECTED
+        stage = 8 * stage + is_detected * (2 * watched.level + watched.recovering)
+    return 2 * stage + (stage > 0 and outcomes.is_troubled(service))
 
 
 @step
@@ -321,7 +325,7 @@ def _track(
             turned |= _begin_sampling(service, number)
         service.scale = heaviest_after(service.scale, call.weight)
         user_turned = excused = shifted = False
-        alerting = _is_alerting(service)
+        stage = _alert_stage(service)
 
         if not call.age:
             if not service.rate.calls:
@@ -355,7 +359,7 @@ def _track(
         call.troubled = outcomes.is_troubled(service)
         if shifted:
             call.shifted |= _follow_incident(service, shared.trust, number)
-            turned |= alerting or _is_alerting(service)
+            turned |= stage != _alert_stage(service)
         call.trust, evidence = trust.chance(shared.trust), trust.size(shared.trust)
         shared.standing.unreliability = standing.unreliability(
             shared.standing, call.trust, evidence

@@ -43,13 +43,13 @@ class Table:
 
     def __init__(self, fields: dict[str, np.dtype | str], texts: tuple[str, ...] = ()) -> None:
         self.size = 0
-        self.rows = np.zeros(16, record(**fields))
+        self._hold(np.zeros(16, record(**fields)))
         self.changed = np.zeros(16, np.bool_)
         self.texts = {name: np.full(16, None, object) for name in texts}
         self._derived: dict[Any, Any] = {}
 
     def __getitem__(self, field: str) -> np.ndarray:
-        return self.rows[field]
+        return self._views[field]
 
     def searchable(self, *path: str) -> np.ndarray:
         """A contiguous copy of one field, which is quick to scan. Its writer must write both."""
@@ -71,9 +71,8 @@ class Table:
             return
         self._derived.clear()
         length = max(size + 1, 2 * len(self.rows))
-        self.rows = _lengthen(self._opaque_rows(), np.zeros(length, self._opaque)).view(
-            self.rows.dtype
-        )
+        longer = _lengthen(self._opaque_rows(), np.zeros(length, self._opaque))
+        self._hold(longer.view(self.rows.dtype))
         self.changed = _lengthen(self.changed, np.zeros(length, np.bool_))
         for name, column in self.texts.items():
             self.texts[name] = _lengthen(column, np.full(length, None, object))
@@ -109,12 +108,16 @@ class Table:
         else:
             stored = dump.records()
             rows = np.zeros(len(stored), self.rows.dtype)
-            assign_fields_by_name(rows, stored)  # type: ignore[arg-type]
+            assign_fields_by_name(rows, stored)
             if migrate:
                 migrate(stored, rows, dump.texts)
         self.reserve(dump.size)
         self.size = dump.size
         self._write(np.frombuffer(dump.numbers, "<u4"), rows, dump.texts)
+
+    def _hold(self, rows: np.ndarray) -> None:
+        self.rows = rows
+        self._views = {field: rows[field] for field in rows.dtype.names or ()}
 
     def _write(self, numbers: np.ndarray, rows: np.ndarray, texts: dict[str, list]) -> None:
         self._derived.clear()

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.engine.core.kernel import Record, kernel, record, step
+from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.model import Columns, Model
 
 # Reporters send in batches, so a service's live calls come up to this many seconds out of order.
@@ -130,7 +131,8 @@ def _advance(
     clock = streams[0]
     if clock.now == 0:
         clock.now, clock.first_user = FIRST_TIME, calls[0].user
-    for call in calls:
+    for position, call in enumerate(calls):
+        prefetch(services, upcoming(calls, position).service)
         user, service = users[call.user], services[call.service]
         if call.arrival:
             _follow(user.behind_wall, call.arrival - call.time - call.ahead, call.arrival)

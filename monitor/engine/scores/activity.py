@@ -110,6 +110,11 @@ def _count(
         later = upcoming(calls, position)
         prefetch(services, later.service)
         prefetch(pairs, later.pair)
+        prefetch(service_totals, later.service)
+        if later.timed:
+            histogram, number = histograms[later.service], int(_position(later.log_response_time))
+            prefetch(histogram.weights, number)
+            prefetch(histogram.edges, 2 * number)
         user, service, pair = users[call.user], services[call.service], pairs[call.pair]
         time = call.time - call.age
         user.last_seen = min(max(user.last_seen, time), call.time)
@@ -140,8 +145,13 @@ def _count(
 
 
 @step
+def _position(log_time: float) -> float:
+    return clip((log_time - LOG_FASTEST) / BIN_WIDTH, 0, BINS - 1)
+
+
+@step
 def _add(histogram: Record, log_time: float, weight: float) -> None:
-    position = clip((log_time - LOG_FASTEST) / BIN_WIDTH, 0, BINS - 1)
+    position = _position(log_time)
     number, edges = int(position), histogram.edges
     place = 1 + int((position - number) * PLACES)
     histogram.weights[number] += weight

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.engine.core.kernel import Record, clip, kernel, record, step
+from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.model import Columns, Model
 
 POINTS = 64
@@ -52,7 +53,8 @@ def _make_room(history: Record, time: float) -> None:
 
 @kernel
 def _learn(calls: np.ndarray, services: np.ndarray) -> None:
-    for call in calls:
+    for position, call in enumerate(calls):
+        prefetch(services, upcoming(calls, position).service)
         if call.superseded:
             continue
         history, time = services[call.service], call.time - call.age

@@ -13,9 +13,9 @@ from monitor.engine.core.kernel import Record, f32, record, step
 # Twice as fast is worth 1.5 points of trust at 96%, and a third of a point at 99.9%.
 SPEED_WORTH = 0.05
 # For its place, a service is taken to have had this many more bad calls, and as many good ones.
-CAUTION = 0.3
+CAUTION = f32(0.3)
 # Unreliability is held within this much, plus this many of its standard errors.
-MARGIN, MARGIN_ERRORS = 0.005, 1.5
+MARGIN, MARGIN_ERRORS = f32(0.005), f32(1.5)
 # A service must become about 10% faster or slower for that to count, over about this many calls.
 SPEED_MARGIN, SPEED_CALLS = f32(0.1), f32(100)
 
@@ -34,8 +34,8 @@ def _hold(held: float, live: float, margin: float) -> float:
 @step
 def unreliability(standing: Record, good: float, calls: float) -> float:
     """The cost's first term, given trust and its effective number of calls."""
-    live = math.sqrt(((1 - good) * calls + CAUTION) / (calls + 2 * CAUTION))
-    margin = MARGIN + MARGIN_ERRORS * 0.5 / math.sqrt(calls + SPEED_CALLS)
+    live = math.sqrt((f32(1 - good) * f32(calls) + CAUTION) / (f32(calls) + CAUTION + CAUTION))
+    margin = MARGIN + MARGIN_ERRORS * f32(0.5) / math.sqrt(f32(calls) + SPEED_CALLS)
     return _hold(standing.unreliability, live, margin)
 
 

@@ -166,7 +166,7 @@ def test_as_seen_by_a_caller_the_way_out_works_for_that_caller():
         }
 
     assert (advice("")["s0"], advice("u1")["s0"], advice("u0")["s0"]) == ("s1", "s1", "s2")
-    assert "s1" in ranking(Scene([monitor]), Choice(user="u0"))["headline"].unalerted
+    assert "CallsFailing s1" in scenes.named(scenes.alerts(monitor))
 
 
 def test_a_reporter_whose_clock_is_off_is_named(words_of):
