@@ -24,7 +24,12 @@ _UNITS = {
 }
 _TERM = rf"(\d{{1,6}}) ?({'|'.join(_UNITS.values())})(?![a-z]) ?"
 _AGO = re.compile(rf"(?:now ?- ?|-|last |past )?((?:{_TERM})+)(?:ago)?")
-_NAMED = re.compile(r"(this|last|previous) (hour|day|week|month|year)")
+_PAST = re.compile(r"(?:the )?past (?=[a-z])|an? (?=[a-z]+ ago)")
+_NAMED = re.compile(r"(this|last|previous) (hour|day|week|month|quarter|year)")
+_QUARTER = re.compile(r"(?:(\d{4})[ -]?)?q([1-4])(?:[ /-]?(\d{4}))?")
+_WEEK = re.compile(r"(\d{4})-?w(\d\d)")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAY = re.compile(rf"(last )?({'|'.join(_WEEKDAYS)}),?(?: at)?((?: [\d:]+ ?(?:[ap]m)?)?)")
 _DAYS = {"today": "this day", "yesterday": "last day"}
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d{1,2})(?::?([0-5]\d))?", re.IGNORECASE)
 _ZONED = re.compile(r"(.*?) +((?:utc|gmt) ?[+-][\d:]+|[a-z_]+/[a-z][\w/+-]*)", re.IGNORECASE)
@@ -93,7 +98,10 @@ def _instant(seconds: float) -> Span:
 def _read_text(text: str, now: datetime) -> Span:
     if zoned := _ZONED.fullmatch(text):
         text, now = zoned[1], now.astimezone(read_zone(zoned[2]))
-    words = text.lower()
+    if re.fullmatch(r"(?:now ?- ?|-)?\d+M", text):  # months to Grafana
+        raise InputError(f"{text!r} may be minutes or months: write min or mo")
+    text = re.sub(r"(?i)\bnoon\b", "12:00", re.sub(r"(?i)\bmidnight\b", "00:00", text))
+    words = _PAST.sub("1 ", text.lower())
     if words == "now":
         return now, now
     if re.fullmatch(r"\d+(\.\d*)?", words) and not re.fullmatch(r"20\d\d([01]\d[0-3]\d)?", words):
@@ -107,6 +115,17 @@ def _read_text(text: str, now: datetime) -> Span:
     if named := _NAMED.fullmatch(_DAYS.get(words, words)):
         start, length = _start_of(named[2], now), _length(f"{named[2]}s")
         return (start, start + length) if named[1] == "this" else (start - length, start)
+    if (quarter := _QUARTER.fullmatch(words)) and not (quarter[1] and quarter[3]):
+        year = quarter[1] or quarter[3]
+        start = datetime(int(year or now.year), 3 * int(quarter[2]) - 2, 1, tzinfo=now.tzinfo)
+        start -= _length("years", not year and start > now)
+        return start, start + _length("quarters")
+    if week := _WEEK.fullmatch(words):
+        start = datetime.fromisocalendar(int(week[1]), int(week[2]), 1).replace(tzinfo=now.tzinfo)
+        return start, start + _length("weeks")
+    if weekday := _WEEKDAY.fullmatch(words):
+        back = (now.weekday() - _WEEKDAYS.index(weekday[2])) % 7 or 7 * bool(weekday[1])
+        text = f"{now.date() - timedelta(back)}{weekday[3]}"
     day, _, rest = text.partition(" ")
     if day.lower() in _DAYS:
         text = f"{_read_text(day, now)[0].date()} {rest}"
@@ -116,6 +135,10 @@ def _read_text(text: str, now: datetime) -> Span:
 def _read_date(text: str, now: datetime) -> Span:
     # In an address, the plus of an offset that was not escaped arrives as a space.
     text = re.sub(r"(T[\d:.]+) (\d\d:?\d\d)$", r"\1+\2", text)
+    text = re.sub(r"(?i)^(\d\d/[a-z]{3}/\d{4}):", r"\1 ", text)  # as access logs write it
+    if (midnight := re.sub(r"(?<=[ T])24(?=:00(:00)?(?![\d:.]))", "00", text)) != text:
+        start, end = _read_date(midnight, now)
+        return start + _length("days"), end + _length("days")
     if re.search(r"(?<![\d./-])\d\d?([/-])\d\d?(\1\d+)?(?![\d:/-])", text) and (
         _parse(text, now, False) != _parse(text, now, True)
     ):
@@ -147,11 +170,12 @@ def _parse(text: str, default: datetime, day_first: bool) -> datetime:
 
 
 def _length(unit: str, count: int = 1) -> relativedelta:
-    return relativedelta(**{unit: count})
+    return relativedelta(months=3 * count) if unit == "quarters" else relativedelta(**{unit: count})
 
 
 def _start_of(unit: str, now: datetime) -> datetime:
     hour = now.replace(minute=0, second=0, microsecond=0)
     day = hour.replace(hour=0)
     starts = {"hour": hour, "day": day, "week": day - timedelta(now.weekday())}
-    return (starts | {"month": day.replace(day=1), "year": day.replace(month=1, day=1)})[unit]
+    months = {"month": now.month, "quarter": now.month - (now.month - 1) % 3, "year": 1}
+    return starts[unit] if unit in starts else day.replace(month=months[unit], day=1)

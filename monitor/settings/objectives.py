@@ -11,7 +11,10 @@ def _as_share(value: Any) -> Any:
     """Contracts state percentages, so 99.9 and "99.9%" are 0.999."""
     if not isinstance(value, str | int | float):
         return value
-    number = float(str(value).strip().removesuffix("%"))
+    try:
+        number = float(str(value).strip().removesuffix("%").replace(",", "."))
+    except ValueError:
+        raise ValueError(f'write a share such as "99.9%" or 0.999, not {value!r}') from None
     return round(number / 100, 12) if number > 1 or "%" in str(value) else number
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from monitor.engine.history import queries
 from monitor.engine.history.queries import Period
 from monitor.errors import NotFoundError
-from monitor.views.shards import Shards, owner_of
+from monitor.views.shards import Shards, nearest, owner_of
 
 CHARTED_SERVICES, CHART_POINTS = 30, 120
 _STEPS = [60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 10_080)]
@@ -36,7 +36,8 @@ def report(
         for query in (queries.totals, queries.incidents, queries.unserved)
     )
     if group is not None and not any(len(shard.services(group=group)) for shard in shards):
-        raise NotFoundError(f"no call has named a group {group!r}")
+        names = (name for shard in shards for name in shard.services()["group"].to_pylist())
+        raise NotFoundError(f"no call has named a group {group!r}{nearest(group, names)}")
     if services:
         totals, unserved = _matching(shards, totals, services), unserved[:0]
     incidents = incidents.filter(pc.is_in(incidents["service"], totals["service"].combine_chunks()))

@@ -44,6 +44,18 @@ NOW = at("2026-04-15T10:30")  # a Wednesday
         ("yesterday 22:15", None, "2026-04-14T22:15"),
         ("last month", None, "2026-03-01T00:00"),
         ("this week", None, "2026-04-13T00:00"),
+        ("last quarter", None, "2026-01-01T00:00"),
+        *((text, None, "2025-10-01T00:00") for text in ("Q4", "Q4 2025", "2025-Q4")),
+        ("2026-W10", "+01:00", "2026-03-01T23:00"),
+        ("Monday", None, "2026-04-13T00:00"),
+        ("wednesday", None, "2026-04-15T00:00"),
+        ("last Wednesday at 2pm", None, "2026-04-08T14:00"),
+        ("Sunday, 1 March 2026", None, "2026-03-01T00:00"),
+        ("yesterday noon", None, "2026-04-14T12:00"),
+        ("2026-03-31 24:00", None, "2026-04-01T00:00"),
+        ("2026-03-31 10:24:00", None, "2026-03-31T10:24"),
+        ("01/Mar/2026:14:00:00 +0100", None, "2026-03-01T13:00"),
+        *((text, None, "2026-04-08T10:30") for text in ("past week", "a week ago")),
         ("now", None, "2026-04-15T10:30"),
         *((text, None, "2026-04-08T10:30") for text in ("7d", "-1w", "now-7d", "last 7 days")),
         *((text, None, "2026-04-15T09:00") for text in ("1h30m", "90 minutes ago")),
@@ -59,12 +71,21 @@ def test_the_same_month_twice_is_all_of_it_across_a_change_of_clocks():
     assert read_range("last month", "2026-03", "Europe/Berlin", NOW) == expected
 
 
+def test_a_quarter_is_three_months():
+    assert read_range("Q1", "last quarter", None, NOW) == (
+        at("2026-01-01T00:00"),
+        at("2026-04-01T00:00"),
+    )
+
+
 @pytest.mark.parametrize(
     ("start", "end", "zone", "message"),
     [
         ("03/04/2026", None, None, "day or the month first"),
         ("2026-02-30", None, None, "cannot read from '2026-02-30': write such as"),
         (None, "soon", None, "cannot read to 'soon'"),
+        ("now-6M", None, None, "minutes or months"),
+        ("2026-W60", None, None, "cannot read"),
         ("9" * 400, None, None, "cannot read"),
         (float("nan"), None, None, "cannot read"),
         ("999999y", None, None, "cannot read"),

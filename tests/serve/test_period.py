@@ -42,6 +42,8 @@ async def test_a_wrong_question_is_refused_with_its_cause(empty, calls):
         ("report?tz=../../etc", 400, "unknown time zone"),
         ("report?service=nope", 404, "nope"),
         ("report?group=nope", 404, "nope"),
+        ("report?service=S0", 404, "did you mean 's0'?"),
+        ("history?service=s0%20", 404, "did you mean 's0'?"),
     ]:
         response = await empty.get(f"/v1/{url}")
         assert response.status == status and words in (await response.json())["error"]

@@ -193,7 +193,7 @@ def test_an_empty_monitor_and_an_unknown_service_have_no_rows(month):
 def test_a_target_comes_from_the_service_its_group_or_the_default():
     objectives = {
         "target": 99.9,
-        "groups": {"g": {"target": "99%", "target_of": "good_share"}},
+        "groups": {"g": {"target": "99,0 %", "target_of": "good_share"}},
         "services": {"c": {"target": 0.9}},
     }
     monitor = TrustMonitor(Settings(objectives=objectives | {"response_time": 1}))
