@@ -658,6 +658,8 @@ components:
         service: { type: string }
         group: { type: string }
         cause: { type: string }
+        user: { type: [string, "null"], description: The one caller that was refused or cut off. }
+        operation: { type: [string, "null"], description: The one that had nearly all bad calls. }
         onset: { type: number }
         ended: { <<: *number_or_null, description: Its last bad call. Null while it goes on. }
         seconds: { type: number, description: Those within the period. }

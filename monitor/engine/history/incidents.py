@@ -12,9 +12,11 @@ from monitor.engine.alerts.kind import GROUPS, SERVICES
 from monitor.engine.alerts.kinds import KINDS
 
 _PAGING = [kind.__name__ for kind in KINDS if kind.pages]
+# The one caller, and the one operation, that the trouble was confined to.
+_LIMITS = ("user", "operation")
 SCHEMA = pa.schema(
     [
-        *((name, pa.string()) for name in ("service", "group", "cause")),
+        *((name, pa.string()) for name in ("service", "group", "cause", *_LIMITS)),
         *((name, pa.float64()) for name in ("onset", "ended", "seconds")),
         ("lost_calls", pa.int64()),
         ("silenced", pa.bool_()),
@@ -51,6 +53,9 @@ def incidents(alerts: Alerts, rows: np.ndarray, start: float, end: float) -> pa.
         # Two alerts at once count the same bad calls.
         incident["lost_calls"] = max(incident["lost_calls"], alert["lost_calls"])
         incident["silenced"] &= alert["silenced"]
+        if incident["user"] and not alert["user"]:  # it has become everyone's
+            incident["cause"] = alert["cause"]
+        incident |= {name: None for name in _LIMITS if incident[name] != alert[name]}
     within = [
         each | {"seconds": min(each["until"], end) - max(each["onset"], start)}
         for each in found
@@ -70,11 +75,15 @@ def _alerts(alerts: Alerts) -> list[dict[str, Any]]:
     rows = rows[table.texts["cause"][rows] != "silence"]
     fields = ("onset", "trouble_ended", "paged", "silenced", "lost_calls")
     columns = {name: stored[name][rows] for name in fields}
-    columns |= {name: table.texts[name][rows] for name in ("table", "subject", "group", "cause")}
+    texts = ("table", "subject", "group", "cause", *_LIMITS)
+    columns |= {name: table.texts[name][rows] for name in texts}
     is_firing = stored["resolution"][rows] == 0
     current = alerts.read(rows[is_firing])
     for name in ("trouble_ended", "lost_calls"):
         columns[name][is_firing] = current[name].fill_null(0).to_numpy()
+    for name in _LIMITS:
+        columns[name][is_firing] = current[name].to_pylist()
+        columns[name][columns[name] == ""] = None
     columns["pages"] = np.isin(table.texts["kind"][rows], _PAGING)
     records = [
         dict(zip(columns, values, strict=True))

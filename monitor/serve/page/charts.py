@@ -39,7 +39,9 @@ def step_for(seconds: float) -> int:
 class Charts:
     """`points` are those of `TrustMonitor.history`, and `limit` is the objective to draw."""
 
-    def __init__(self, points: pa.Table, period: Period, now: float, limit: float | None) -> None:
+    def __init__(
+        self, points: pa.Table, period: Period, now: float, limit: float | None, alerts: list[Row]
+    ) -> None:
         self.points: list[Row] = points.to_pylist()
         self.step = self.points[0]["step"]
         self._columns = {
@@ -51,7 +53,8 @@ class Charts:
         self.end = min(max(period.end, times[-1] + self.step), max(now, times[-1] + 1))
         self.start = min(self.start, self.end - SHORTEST_AXIS)
         self._ends = np.minimum(times + self.step, self.end)
-        self.trust, self.speed, self.traffic = self._trust(), self._speed(limit), self._traffic()
+        self.trust = self._trust(alerts)
+        self.speed, self.traffic = self._speed(limit), self._traffic()
 
     def across(self, time: float) -> float:
         return round(float(np.clip(100 * (time - self.start) / (self.end - self.start), 0, 100)), 2)
@@ -71,7 +74,7 @@ class Charts:
                     f"{moment:%b %d}" if is_day else f"{moment:%H:%M}",
                 )
 
-    def _trust(self) -> Chart:
+    def _trust(self, alerts: list[Row]) -> Chart:
         shares, worst = self._columns["good_share"], self._columns["worst_good_share"]
         lowest = np.fmin.reduce(np.append(shares, worst), initial=1.0)
         floor = next(floor for floor in _FLOORS if lowest >= floor)
@@ -79,13 +82,21 @@ class Charts:
         def height(share: float) -> float:
             return 100 * (1 - share) / (1 - floor)
 
-        dips = "".join(
-            f"M{self.across(time + 30):g},{height(share):.1f}V{height(low):.1f}"
-            for time, share, low in zip(self._columns["worst_time"], shares, worst, strict=True)
-            if low < share
-        )
+        # In a quiet minute one failure is all of the calls, and must not look like an outage.
+        minutes, alerted = self._columns["worst_time"], np.zeros(len(shares), bool)
+        for alert in alerts:
+            until = alert["trouble_ended"] or alert["ended"] or np.inf
+            alerted |= (minutes + 60 > alert["onset"]) & (minutes <= until)
+
+        def dips(chosen: np.ndarray) -> str:
+            return "".join(
+                f"M{self.across(minutes[n] + 30):g},{height(shares[n]):.1f}V{height(worst[n]):.1f}"
+                for n in np.flatnonzero(chosen & (worst < shares))
+            )
+
+        paths = {"blips": dips(~alerted), "dips": dips(alerted), "line": self._line(shares, height)}
         labels = {height(share): f"{share:.0%}" for share in np.linspace(floor, 1, 5)}
-        return Chart({"dips": dips, "line": self._line(shares, height)}, labels)
+        return Chart(paths, labels)
 
     def _speed(self, limit: float | None) -> Chart | None:
         times = np.concatenate([self._columns["p50"], self._columns["p99"]])

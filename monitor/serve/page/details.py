@@ -15,7 +15,7 @@ from monitor.serve.page.period import Period
 from monitor.serve.page.scene import Row, Scene, among
 from monitor.serve.page.search import found_in
 from monitor.views.services import list_callers, list_operations
-from monitor.views.shards import owner_of
+from monitor.views.shards import nearest, owner_of
 
 CALLER_ROWS = 10
 OPERATION_ROWS = 20
@@ -29,13 +29,16 @@ def service(scene: Scene, choice: Choice) -> Row:
     """One service's history, its operations, its callers' views, its group and its alerts."""
     found = scene.flagged(among(scene.services, "service", [choice.name]), "service")
     if not found:
-        raise NotFoundError(f"no service is named {choice.name!r}, or it was idle and evicted")
+        hint = nearest(choice.name, scene.services["service"].to_pylist())
+        gone = hint or "; it may have been deleted, or evicted while idle"
+        raise NotFoundError(f"no service is named {choice.name!r}{gone}")
     group = among(scene.services, "group", [found[0]["group"]])
     rivals = group.filter((pc.field("rank") <= RIVALS) | (pc.field("service") == choice.name))
     chosen = choice.period(scene.now)
     period = chosen or USUAL_RANGE.period(scene.now)
     assert period
     alerts = among(scene.alerts_in(chosen, [choice.name]), "kind", SERVICE_ALERTS)
+    shaded = _longest(alerts, period)
     operations = list_operations(scene.shards, choice.name)
     is_one = pc.count_distinct(operations["objective"]).as_py() < 2
     limit = found[0]["objective"] if is_one and found[0]["objective_tokens"] is None else None
@@ -46,8 +49,8 @@ def service(scene: Scene, choice: Choice) -> Row:
         "period": chosen,
         "charted": period,
         "figures": next(iter(scene.report(period, service=choice.name).to_pylist()), None),
-        "charts": _charts(scene, choice.name, period, limit),
-        "shaded": _longest(alerts, period),
+        "charts": _charts(scene, choice.name, period, limit, shaded),
+        "shaded": shaded,
         "limit": limit,
         "operations": _bad_first(operations)[:OPERATION_ROWS].to_pylist(),
         "operation_count": len(operations),
@@ -85,13 +88,15 @@ def callers(scene: Scene, choice: Choice, size: int = PAGE_ROWS) -> Row:
     return {"period": period, "page": page, "rows": rows, "clocks": scene.clocks}
 
 
-def _charts(scene: Scene, name: str, period: Period, limit: float | None) -> Charts | None:
+def _charts(
+    scene: Scene, name: str, period: Period, limit: float | None, alerts: list[Row]
+) -> Charts | None:
     shard, end = owner_of(scene.shards, name), period.end + period.open
     # A young monitor has fine points, however long the range.
     first, _ = history.period(shard.engine, None, None)
     step = step_for(min(end, scene.now) - max(period.start, first))
     points = shard.history(name, period.start, end, step)
-    return Charts(points, period, scene.now, limit) if len(points) else None
+    return Charts(points, period, scene.now, limit, alerts) if len(points) else None
 
 
 def _longest(alerts: pa.Table, period: Period) -> list[Row]:

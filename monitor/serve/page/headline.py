@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from monitor.engine.alerts.kinds import GROUP_ALERTS, SERVICE_ALERTS
 from monitor.formats import plural
 from monitor.serve.page.incidents import Incident, scope
-from monitor.serve.page.scene import Scene, among
-from monitor.views.alerts import stage
+from monitor.serve.page.scene import among
+from monitor.views.alerts import stage, subjects_of
 
 NOT_WORKING = ("down", "refusing")
 _NOUNS = ("group", "service", "caller")
@@ -23,11 +23,14 @@ class Headline(NamedTuple):
     """The services that do not work although no alert is firing about them or their group."""
 
 
-def headline(scene: Scene, incidents: list[Incident], services: pa.Table) -> Headline:
+def headline(firing: pa.Table, incidents: list[Incident], services: pa.Table) -> Headline:
     """Count the subjects at the most urgent stage that has any. `services` may be a caller's."""
     broken = among(services, "state", NOT_WORKING)
-    alerted = pc.field("service").isin(scene.alerting(SERVICE_ALERTS))
-    unalerted = broken.filter(~(alerted | pc.field("group").isin(scene.alerting(GROUP_ALERTS))))
+    alerted, in_alerted_group = (
+        pc.field(column).isin(subjects_of(firing, kinds))
+        for column, kinds in (("service", SERVICE_ALERTS), ("group", GROUP_ALERTS))
+    )
+    unalerted = broken.filter(~(alerted | in_alerted_group))
     urgent, recovering, silenced = Counter(service=len(unalerted)), Counter[str](), Counter[str]()
     for incident in incidents:
         counts = {"recovering": recovering, "silenced": silenced}.get(

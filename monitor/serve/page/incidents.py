@@ -36,6 +36,11 @@ def scope(alert: Row) -> str:
     return next((name for name, kinds in SCOPES.items() if alert["kind"] in kinds), "")
 
 
+def sole_caller(alert: Row) -> str | None:
+    """The caller that a service refuses or is cut off from, if the trouble is that one's alone."""
+    return alert["user"] if scope(alert) == "service" else None
+
+
 def gather(firing: pa.Table) -> list[Incident]:
     """Gather firing alerts into incidents, the gravest first."""
     alerts = sorted(firing.to_pylist(), key=_gravity)

@@ -16,7 +16,7 @@ from monitor.serve.page.incidents import gather
 from monitor.serve.page.period import CUSTOM, Period
 from monitor.serve.page.scene import Row, Scene, among
 from monitor.serve.page.search import found_in
-from monitor.serve.page.viewer import own_incidents
+from monitor.serve.page.viewer import concerning, with_own_advice
 from monitor.views.services import list_services
 from monitor.views.tables import codes, with_column
 
@@ -44,7 +44,11 @@ def ranking(
         table = _over(table, scene.report(period, choice.group or None), rerank=not method)
     table = found_in(table, choice.search, table["service"], table["group"])
 
-    alerts = among(scene.alerts_in(period) if period else scene.firing, "kind", SERVICE_ALERTS)
+    def shown(alerts: pa.Table) -> pa.Table:
+        return concerning(alerts, choice.user) if choice.user else alerts
+
+    firing = shown(scene.firing)
+    alerts = among(shown(scene.alerts_in(period)) if period else firing, "kind", SERVICE_ALERTS)
     alerting, places = pc.unique(alerts["subject"]), None
     if choice.order == "worst":
         table = table.sort_by("range_good_share" if period else trust)
@@ -57,14 +61,14 @@ def ranking(
 
     page = Page.of(table, choice.page, size)
     shown_groups = among(groups, "group", pc.unique(page.rows["group"]))
-    incidents = gather(scene.firing)
+    incidents = gather(firing)
     if choice.user:
         own = list_services(scene.shards, None, choice.user) if method else seen
-        incidents = own_incidents(incidents, own, choice.user, INCIDENTS)
+        incidents = with_own_advice(incidents, own, INCIDENTS)
     axis = _axis(scene, page.rows, period)
-    shaded = among(scene.alerts_in(axis, page.rows["service"]), "kind", SERVICE_ALERTS)
+    shaded = among(shown(scene.alerts_in(axis, page.rows["service"])), "kind", SERVICE_ALERTS)
     return {
-        "headline": headline(scene, incidents, seen),
+        "headline": headline(firing, incidents, seen),
         "incidents": incidents[:INCIDENTS],
         "incident_count": len(incidents),
         "clocks": scene.clocks,
@@ -79,7 +83,7 @@ def ranking(
         "group_sizes": dict(zip(*shown_groups.to_pydict().values(), strict=True)),
         "places": places,
         "page": page,
-        "rows": scene.flagged(page.rows, "service"),
+        "rows": scene.flagged(page.rows, "service", firing),
         "period": period,
         "alerted_count": len(alerting),
         "since": axis.start,

@@ -12,7 +12,7 @@ from jinja2.runtime import Context
 from monitor import formats
 from monitor.inputs.calls import UNGROUPED
 from monitor.serve.page import period
-from monitor.serve.page.incidents import scope
+from monitor.serve.page.incidents import scope, sole_caller
 from monitor.views import alerts
 from monitor.views.objectives import applies_to
 
@@ -87,6 +87,7 @@ TEMPLATES.filters |= {
     "plural": formats.plural,
     "kind_title": alerts.title,
     "scope": scope,
+    "sole_caller": sole_caller,
     "stage": alerts.stage,
     "time_of_day": _local("%H:%M:%S"),
     "tone": formats.tone,

@@ -13,7 +13,7 @@ from monitor.engine.alerts.kinds import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.engine.history import queries as history
 from monitor.serve.page.period import Period
 from monitor.trust_monitor import TrustMonitor
-from monitor.views.alerts import firing_first, list_alerts, subjects_of, urgency
+from monitor.views.alerts import firing_first, list_alerts, urgency
 from monitor.views.services import list_services
 from monitor.views.totals import sum_totals
 from monitor.views.users import list_users, wrong_clocks
@@ -75,10 +75,6 @@ class Scene:
             history.totals(shard.engine, history.period(shard.engine, *span), group, service)
             for shard in self.shards
         )
-
-    def alerting(self, kinds: Sequence[str]) -> pa.Array:
-        """The subjects of the firing alerts of these kinds."""
-        return subjects_of(self.firing, kinds)
 
     def flagged(self, rows: pa.Table, name: str, alerts: pa.Table | None = None) -> list[Row]:
         """Rows about a `service` or a `user`, each with its `alerts`, or its firing ones."""

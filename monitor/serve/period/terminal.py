@@ -77,7 +77,7 @@ def _incidents(summary: Summary, top: int) -> Table:
     total = len(summary.incidents)
     table = _table(
         *(Column(title, overflow="fold") for title in ("Incident", "Began", "Ended")),
-        *_figures("In the period", "Calls lost"),
+        *_figures("In the period", "Calls lost in all"),
         caption=f"The longest {top:,} of {total:,} incidents" if total > top else None,
     )
     for incident in summary.longest(top):

@@ -14,6 +14,7 @@ CAUSES = {
     "slowness": "Slow",
     "refusals": "Refusing calls",
     "floor": "Trust under the floor",
+    "path": "Failing",
 }
 
 
@@ -108,5 +109,10 @@ def length(seconds: float) -> str:
 
 
 def cause(incident: Row) -> str:
+    """What went wrong. It names no caller, since a vendor may read it."""
     words = CAUSES.get(incident["cause"], str(incident["cause"]))
+    if incident["user"]:
+        words += " for one caller"
+    if incident["operation"]:
+        words += f": {incident['operation']}"
     return f"{words} (silenced)" if incident["silenced"] else words

@@ -83,3 +83,18 @@ def test_incidents_outlast_any_number_of_blips_until_history_ends(monkeypatch):
     calls.calls["time"] += 401 * DAY
     calls.play(monitor=monitor)
     assert min(monitor.alerts()["onset"].to_pylist()) > MARCH + 400 * DAY
+
+
+@pytest.mark.parametrize("until", [1500, 9000])
+def test_trouble_of_one_caller_or_one_operation_says_which(until):
+    calls = scene(2100, users=3).set("operation", "read").set("operation", "pay", 0, 9000, 0.2)
+    calls.fail(1200, until, user="u1", service="s0").fail(
+        1200, until, operation="pay", service="s1"
+    )
+    calls.fail(600, 900, service="s2")
+    found = calls.play().incidents().sort_by("service").select(["cause", "user", "operation"])
+    assert [tuple(each.values()) for each in found.to_pylist()] == [
+        ("path", "u1", None),
+        ("failures", None, "pay"),
+        ("failures", None, None),
+    ]

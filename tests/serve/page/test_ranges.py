@@ -57,6 +57,12 @@ def test_a_70_second_outage_shows_at_any_zoom(scene, query):
     assert [alert["kind"] for alert in view["shaded"]] == ["TrustDrop"]
 
 
+def test_a_lone_failure_in_a_quiet_minute_is_not_drawn_as_an_outage():
+    calls = scenes.Scene(DAY, rate=0.05, services=1, failures=0.005, start=START)
+    trust = details.service(Scene([calls.play()]), Choice(name="s0", range="all"))["charts"].trust
+    assert trust.paths["blips"] and not trust.paths["dips"]
+
+
 def test_a_ranges_figures_are_those_of_its_calls(scene):
     choice = Choice.of({"name": "s1", "from": "2024-01-03T12:00", "to": "2024-01-04T12:00"})
     calls = days()

@@ -15,7 +15,10 @@ from monitor.serve.page.choice import PAGE_ROWS, Choice
 from monitor.serve.page.ranking import ranking
 from monitor.serve.page.report import write_report
 from monitor.serve.page.scene import Scene
+from monitor.serve.period import files
+from monitor.serve.period.wording import Summary
 from monitor.settings import Settings
+from monitor.views.report import report
 from tests.engine.alerts import scenes
 from tests.serve.page.fleets import crowd, wrong_clock
 
@@ -167,6 +170,15 @@ def test_as_seen_by_a_caller_the_way_out_works_for_that_caller():
 
     assert (advice("")["s0"], advice("u1")["s0"], advice("u0")["s0"]) == ("s1", "s1", "s2")
     assert "CallsFailing s1" in scenes.named(scenes.alerts(monitor))
+    assert "s1" in advice("u0") and "s1" not in advice("u1")
+
+
+def test_as_seen_by_a_caller_what_is_down_for_it_alone_needs_attention():
+    monitor = scenes.Scene(600, rate=12).play()
+    last = monitor.totals().time
+    monitor.observe({"service": ["s0"] * 4, "user": "u0", "ok": False, "time": last})
+    for user, unalerted in [("", []), ("u0", ["s0"])]:
+        assert ranking(Scene([monitor]), Choice(user=user))["headline"].unalerted == unalerted
 
 
 def test_a_reporter_whose_clock_is_off_is_named(words_of):
@@ -261,3 +273,22 @@ async def test_a_service_that_has_only_failed_can_be_shown(empty):
 )
 async def test_a_wrong_address_gets_a_page_that_names_the_cause(busy, address, status, cause):
     assert cause in await text_of(busy, address, status)
+
+
+def test_a_cut_path_is_neither_the_services_fault_nor_another_callers_concern(words_of):
+    monitor = scenes.Scene(900, rate=12, users=3).fail(600, user="u1", service="s0").play()
+    words = words_of(monitor)
+    assert "s0 Calls failing for u1 · paged 100% of the calls from u1 failed." in words
+    assert "Whose fault The path's" in words and "Use instead, for u1 s" in words
+    own, other = (ranking(Scene([monitor]), Choice(user=user)) for user in ("u1", "u2"))
+    assert (own["headline"].text, other["headline"].text) == ("1 service needs attention", None)
+    assert not other["incidents"] and not any(row["alerts"] for row in other["rows"])
+    sent = files.html(Summary(report([monitor], charts=True)))
+    assert "Failing for one caller" in sent and "u1" not in sent
+
+
+def test_a_broken_operation_is_named(words_of):
+    scene = scenes.Scene(900, rate=12).set("operation", "read").set("operation", "<pay>", share=0.2)
+    monitor = scene.fail(600, operation="<pay>", service="s0").play()
+    assert re.search("Nearly all of the bad calls are <pay> ?. It began", words_of(monitor))
+    assert "Failing: &lt;pay&gt;" in files.html(Summary(report([monitor], charts=True)))
