@@ -102,7 +102,9 @@ def estimate_rows(body: bytes, content_type: str) -> int:
     by_size = len(body) // _BYTES_A_ROW
     if len(body) > _COUNTED_BYTES:
         return by_size
-    return max(by_size, count_rows(body) if content_type == ARROW else body.count(b"\n"))
+    if content_type == ARROW:
+        return max(by_size, count_rows(body))
+    return max(by_size, body.count(b"," if content_type == JSON else b"\n"))
 
 
 def decode_records(

@@ -49,22 +49,23 @@ async def test_a_stalled_upload_gives_way_to_a_large_body(stall, monkeypatch, ca
     ("body", "headers"),
     [
         (gzip.compress(b"x\n" * 50_000), GZIPPED),
+        (b"[%b]" % b",".join([b"0"] * 50_000), {"Content-Type": records.JSON}),
         (
             records.encode_arrow(pa.table({"service": pa.nulls(50_000)})),
             {"Content-Type": records.ARROW},
         ),
     ],
-    ids=["bad lines", "null rows"],
+    ids=["bad lines", "bad items", "null rows"],
 )
 async def test_a_single_call_passes_bodies_that_are_slow_to_decode(
     empty, monkeypatch, body, headers
 ):
     decode, release = records.decode_body, threading.Event()
 
-    def slow_decode(data, content_type, *rest):
-        if content_type != records.JSON:
+    def slow_decode(data, *rest):
+        if b"response_time" not in data:
             release.wait()
-        return decode(data, content_type, *rest)
+        return decode(data, *rest)
 
     monkeypatch.setattr(records, "decode_body", slow_decode)
     posts = (empty.post("/v1/invocations", data=body, headers=headers) for _ in range(3))
