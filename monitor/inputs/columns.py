@@ -280,7 +280,9 @@ def read_each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
             return WRONG
 
     if isinstance(column, list):
-        return np.fromiter(map(guarded, column), np.float64, len(column))
+        # One row with an odd field gives a column in which all the others have none.
+        values = [nan if value is None else guarded(value) for value in column]
+        return np.array(values, np.float64)
     if pa.types.is_string(column.type):
         column = column.dictionary_encode()
     if pa.types.is_dictionary(column.type):

@@ -145,14 +145,14 @@ def _as_dict(value: Any) -> dict[Any, Any] | None:
 
 
 def _pairs(entries: dict[Any, Any]) -> list[tuple[str, str]] | None:
-    pairs = []
+    pairs = list[tuple[str, str]]()
     for key, value in entries.items():
         if not _is_blank(value):
             name, label = None if isinstance(key, bool) else _label(key), _label(value)
-            if not name or not label:
+            if not name or not label or len(pairs) == MAX_CONTEXT_KEYS:
                 return None
             pairs.append((name, label))
-    return pairs if len(pairs) <= MAX_CONTEXT_KEYS else None
+    return pairs
 
 
 def _is_blank(value: Any) -> bool:

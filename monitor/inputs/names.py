@@ -22,7 +22,10 @@ def is_field(name: str) -> bool:
 
 def bare(name: str) -> str:
     """Drop a name's case and punctuation, and shorten its unit."""
-    letters = _PUNCTUATION.sub("", name.replace("µ", "u").casefold())
+    letters = name.replace("µ", "u").casefold()
+    letters = letters if letters.isalnum() else _PUNCTUATION.sub("", letters)
+    if not letters.endswith(("s", "sec")):  # a body may hold millions of names
+        return letters
     return _SECONDS.sub("s", _MILLISECONDS.sub("ms", letters))
 
 
@@ -45,8 +48,11 @@ _ANY_SPELLING = SYNONYMS | BY_BARE_NAME
 
 def respellings(names: Iterable[str]) -> dict[str, str]:
     """Give the field of each name that is another spelling of one."""
-    others = {name: bare(name) for name in names if len(name) <= _LONGEST and not is_field(name)}
-    return {name: _ANY_SPELLING[key] for name, key in others.items() if key in _ANY_SPELLING}
+    return {
+        name: field
+        for name in names
+        if len(name) <= _LONGEST and not is_field(name) and (field := _ANY_SPELLING.get(bare(name)))
+    }
 
 
 @lru_cache(maxsize=64)
