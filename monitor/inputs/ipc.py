@@ -9,13 +9,14 @@ import pyarrow as pa
 from monitor.errors import InputError, TooLargeError
 from monitor.inputs.calls import CONTEXT_PREFIX, MAX_ROWS
 from monitor.inputs.context import label_bytes
-from monitor.inputs.expansion import check_expansion, expanded_bytes
+from monitor.inputs.expansion import MAX_EXPANSION, check_expansion, expanded_bytes
 from monitor.inputs.names import is_field, respellings
 
 MAGIC = b"\xff\xff\xff\xff"
 
 _COLUMN_BYTES = 2048
 """Each column of each record batch counts for this much, for the objects that hold it."""
+_MAX_COLUMNS = MAX_EXPANSION // _COLUMN_BYTES
 
 
 def encode_arrow(calls: pa.RecordBatch | pa.Table) -> bytes:
@@ -37,6 +38,7 @@ def decode_arrow(stream: bytes) -> pa.Table:
         batches, size = [], 0
         for whole in reader:
             batches.append(batch := whole.select(fields))
+            _check_columns(len(batches) * len(names))
             batch.validate()
             # Each batch has the whole of every dictionary, which a delta makes Arrow copy.
             size += max(_needed_bytes(batch), whole.get_total_buffer_size())
@@ -51,7 +53,7 @@ def count_rows(stream: bytes) -> int:
     rows = 0
     with _arrow_errors():
         for count, message in enumerate(pa.ipc.MessageReader.open_stream(stream)):
-            check_expansion(count * _COLUMN_BYTES)
+            _check_columns(count)
             if message.type != "schema":
                 length, is_compressed = _describe(message)
                 if is_compressed:  # Arrow would inflate it with no limit
@@ -61,6 +63,14 @@ def count_rows(stream: bytes) -> int:
                 if message.type != "dictionary" and (rows := rows + length) > MAX_ROWS:
                     raise TooLargeError(f"over {MAX_ROWS:,} calls at once: send them in parts")
     return rows
+
+
+def _check_columns(count: int) -> None:
+    if count > _MAX_COLUMNS:
+        raise TooLargeError(
+            f"the stream's record batches have over {_MAX_COLUMNS:,} columns between them: "
+            "join them into fewer, as `Table.combine_chunks` does"
+        )
 
 
 def _needed_bytes(batch: pa.RecordBatch) -> int:

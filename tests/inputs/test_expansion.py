@@ -80,6 +80,12 @@ def test_a_dictionary_that_every_delta_copies_is_refused():
         decode_body(sink.getvalue().to_pybytes(), ARROW, SETTINGS, NOW)
 
 
+def test_a_stream_of_very_many_small_batches_is_told_to_join_them():
+    row = pa.record_batch({"service": ["a"]} | {f"other{n}": [1] for n in range(999)})
+    with pytest.raises(TooLargeError, match="join them"):
+        body(pa.Table.from_batches([row] * 140))
+
+
 def test_repeated_labels_are_held_once_all_the_way_to_the_sample():
     batch = body(labelled(ROWS, 10, "x" * 400))
     assert batch.calls.nbytes < 120 * ROWS
