@@ -34,17 +34,15 @@ class CallProducer:
 
     def __init__(self, settings: ClusterSettings, lane: int = 0, timeout: float = 60.0) -> None:
         self.broker = Broker(settings)
-        self._name, self._lane = settings.topic, lane
+        self.topic, self._lane = settings.topic, lane
         self._sender = Sender(settings, timeout)
         self._partition = 0
 
     async def connect(self) -> Topic:
         """Find the topic, or create it."""
-        topic = await self.broker.ensure(self._name, PARTITIONS)
-        if (own := own_topic(self._name)) != self._name:
-            records = await self.broker.oldest_records(topic)
-            if any(record.value and record.value[:4] != MAGIC for record in records):
-                self._name, topic = own, await self.broker.ensure(own, PARTITIONS)
+        topic = await self.broker.ensure(self.topic, PARTITIONS)
+        if (own := own_topic(self.topic)) != self.topic and await self._may_be_borrowed(topic):
+            self.topic, topic = own, await self.broker.ensure(own, PARTITIONS)
         self._partition = self._lane % topic.partitions
         return topic
 
@@ -71,6 +69,11 @@ class CallProducer:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    async def _may_be_borrowed(self, topic: Topic) -> bool:
+        if records := await self.broker.oldest_records(topic):
+            return any(record.value and record.value[:4] != MAGIC for record in records)
+        return any(await self.broker.ends(topic))  # retention has left no sign of whose it is
+
     def _record(self, value: bytes | None) -> Record:
         # A compacted topic demands a key, and keeps every record whose key is unique.
-        return Record(self._name, self._partition, value, key=uuid4().hex.encode())
+        return Record(self.topic, self._partition, value, key=uuid4().hex.encode())

@@ -130,7 +130,7 @@ class Job:
             (self._sink.duplicates, self._sink.rejected) if self._to.url else (0, 0)
         )
         accepted = self._sent - duplicates - refused
-        place = self._to.file or self._to.url or f"the topic {self._settings.cluster.topic}"
+        place = self._to.file or self._to.url or f"the topic {self._sink.topic}"
         words = f"{'Wrote' if self._to.file else 'Sent'} {plural(accepted, 'call')} to {place}"
         return {"accepted": accepted, "duplicates": duplicates}, [self._headline(words, duplicates)]
 
