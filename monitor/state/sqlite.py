@@ -50,6 +50,7 @@ class SqliteStore:
                 _make_private(self._path)
                 for ending in ("-wal", "-shm"):  # SQLite gives new ones the database's mode
                     _restrict(Path(f"{self._path}{ending}"))
+                _restrict(self._mark.path)
             database = self._connect()
             has_tables = self._has_tables(database)
             database.executescript(_PRAGMAS if has_tables else _PRAGMAS + _TABLES)

@@ -117,7 +117,7 @@ def test_a_mark_that_a_power_cut_left_behind_is_no_damage(killed, mark):
 @pytest.mark.parametrize("is_new", [True, False])
 def test_the_files_are_the_owner_s_alone_in_a_folder_that_is_not(killed, is_new):
     for file in killed.iterdir():
-        file.unlink() if is_new or file.name.endswith("mark") else file.chmod(0o644)
+        file.unlink() if is_new else file.chmod(0o644)
     killed.chmod(0o755)
     with closing(SqliteStore(killed)) as store:
         store.claim()
