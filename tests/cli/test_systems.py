@@ -9,7 +9,7 @@ WITHOUT_UNIX = """
 import os, signal, sys
 import monitor.cli
 # Libraries choose their ways as they load, and have Windows builds of their own.
-if sys.argv[1] in ("simulate", "replay", "library"):
+if sys.argv[1] == "replay":
     import duckdb, numba.core.entrypoints, numba.experimental, scipy.stats, skfuzzy.control
     import asyncio, concurrent.futures.thread, http.client, multiprocessing, pyarrow.dataset
 sys.modules.update(dict.fromkeys(["fcntl", "resource", "termios", "uvloop"]))
@@ -17,12 +17,11 @@ del os.nice, os.pread, os.fork, os.getuid, signal.SIGHUP, signal.SIGKILL
 
 import monitor.cli.systems
 monitor.cli.systems.sys = type("Windows", (), {"platform": "win32"})
-if sys.argv[1] == "library":
+if sys.argv[1] == "replay":  # the library shares its process, since loading takes seconds
     from monitor import TrustMonitor
     from monitor.client import Client
     print(TrustMonitor().observe({"service": ["a"], "response_time": [1]}).accepted)
-else:
-    monitor.cli.main()
+monitor.cli.main()
 """
 
 
@@ -40,7 +39,6 @@ def test_what_needs_unix_refuses_in_one_line(command):
 
 
 def test_the_library_and_replay_need_nothing_of_unix(tmp_path):
-    assert run("library").stdout == "1\n"
     (tmp_path / "calls.csv").write_text("service,response_time\nmirror,0.1\n")
     replayed = run("replay", tmp_path / "calls.csv")
-    assert "mirror" in replayed.stdout, replayed.stderr
+    assert replayed.stdout.startswith("1\n") and "mirror" in replayed.stdout, replayed.stderr
