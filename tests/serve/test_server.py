@@ -139,8 +139,10 @@ def test_silent_connections_and_a_stalled_upload_hold_up_neither_service_nor_a_s
         def connect():
             return stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 60))
 
-        for _ in range(250):
+        for number in range(250):
             connect()
+            if number % 20 == 0:  # let it catch up: each overflow of its backlog costs a second
+                requests.get(f"http://127.0.0.1:{server.port}/healthz", timeout=60)
         assert report(server, [{"service": "a"}]).ok
         assert "closing those silent for longest" in server.log.read_text()
 
