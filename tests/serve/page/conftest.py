@@ -45,9 +45,11 @@ def server(tmp_path):
         yield server
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def troubled(tmp_path_factory):
-    """A server in the middle of two incidents."""
-    with Serve(tmp_path_factory.mktemp("troubled")) as server:
+    """A server in the middle of two incidents. Tests only read it, and it never goes stale."""
+    folder = tmp_path_factory.mktemp("troubled")
+    (config := folder / "patient.toml").write_text("[alerts]\nstream_timeout = 86400\n")
+    with Serve(folder, "--config", config) as server:
         post(server, incident(0, WORST))
         yield server

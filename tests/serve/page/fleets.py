@@ -1,5 +1,7 @@
 """Calls for the page to show."""
 
+from functools import cache
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import requests
@@ -24,6 +26,13 @@ HOSTILE = [
 
 def incident(start=0, end=END):
     """After CALM, pay-amber fails for version v2 and then batch@asia breaks, both until WORST."""
+    calls, first = _incident()
+    since = pc.field("time") - first
+    return calls.filter((since >= start) & (since < end))
+
+
+@cache
+def _incident():
     scenario = Scenario(
         duration=END,
         fleet={
@@ -45,8 +54,7 @@ def incident(start=0, end=END):
         ],
     )
     simulation = Simulation(scenario)
-    since = pc.field("time") - simulation.start
-    return simulation.table().filter((since >= start) & (since < end))
+    return simulation.table(), simulation.start
 
 
 def hostile():

@@ -1,6 +1,7 @@
 """Looking back: time ranges, charts and past alerts."""
 
 import re
+from functools import cache
 from urllib.parse import parse_qs, urlsplit
 
 import pyarrow as pa
@@ -21,9 +22,12 @@ START, DAY = 1_704_067_200, 86_400  # 2024-01-01
 OUTAGE = DAY + 7200
 
 
+@cache
 def days():
     """Four days. `s0` fails for 70 s at 02:00 on the second, and `s1` all through the third."""
     scene = scenes.Scene(4 * DAY, rate=1, services=3, users=3, failures=0, start=START)
+    # Only the short outage needs a call a second.
+    scene.vanish(0, OUTAGE - 1800, 0.85).vanish(OUTAGE + 1800, 4 * DAY, 0.85)
     scene.calls["response_time"] *= scene.calls["service"].map({"s0": 2, "s1": 1, "s2": 3})
     return scene.fail(OUTAGE, OUTAGE + 70, service="s0").fail(2 * DAY, 3 * DAY, service="s1")
 
