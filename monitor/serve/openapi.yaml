@@ -361,6 +361,10 @@ paths:
                   <<: *freshness
                   from: { type: number, description: "As widened to whole minutes, hours or days." }
                   to: { type: number }
+                  recorded:
+                    type: [object, "null"]
+                    description: The part of the period between these services' first and last calls.
+                    properties: { from: { type: number }, to: { type: number } }
                   services: { type: array, items: { $ref: "#/components/schemas/Period" } }
                   incidents: { type: array, items: { $ref: "#/components/schemas/Incident" } }
                   unserved:

@@ -45,6 +45,7 @@ def report(
     return {
         "from": period[0],
         "to": period[1],
+        "recorded": _recorded(shards, rows, period),
         "services": rows,
         "incidents": incidents.sort_by("onset").to_pylist(),
         "unserved": unserved.to_pylist(),
@@ -59,6 +60,16 @@ def _common_period(shards: Shards, start: float | None, end: float | None) -> Pe
         starts, ends = zip(*(queries.period(each, start, end) for each in engines), strict=True)
         start, end = min(starts), max(ends)
     return min(starts), max(ends)
+
+
+def _recorded(shards: Shards, rows: list[Row], period: Period) -> Row | None:
+    """The part of the period between the first and the last call to these services."""
+    names = {row["service"] for row in rows}
+    extents = [extent for shard in shards if (extent := queries.extent(shard.engine, names))]
+    if not extents:
+        return None
+    firsts, lasts = zip(*extents, strict=True)
+    return {"from": max(min(firsts), period[0]), "to": min(max(lasts), period[1])}
 
 
 def _matching(shards: Shards, totals: pa.Table, patterns: Sequence[str]) -> pa.Table:

@@ -3,6 +3,8 @@
 import pytest
 
 from monitor import TrustMonitor
+from monitor.serve.period import files
+from monitor.serve.period.wording import Summary
 from monitor.views.report import report
 from tests.engine.history.direct import DAY, HOUR, MARCH, assert_agree, between, calls_over, learned
 
@@ -62,6 +64,18 @@ def test_shards_that_keep_different_detail_report_one_period():
     assert (document["from"], document["to"]) == (MARCH + DAY, end)
     expected = sum(between(each, MARCH + DAY, end)["weight"].sum() for each in (busy, quiet))
     assert sum(row["calls"] for row in document["services"]) == expected
+
+
+def test_a_report_says_when_its_calls_cover_only_part_of_the_period():
+    calls = {"service": ["old", "old", "new", "new"], "response_time": 0.1}
+    monitor = learned(calls | {"time": [MARCH + day * DAY for day in (0, 30, 28, 30)]})
+    old, new = (
+        files.html(
+            Summary(report([monitor, TrustMonitor()], MARCH, MARCH + 31 * DAY, None, [name], True))
+        )
+        for name in ("old", "new")
+    )
+    assert "only from 2025-03-29 00:00 to 2025-03-31 00:01" in new and "only from" not in old
 
 
 def test_calls_that_found_no_service_count_against_their_group_alone():

@@ -31,6 +31,15 @@ def period(engine: Engine, start: float | None, end: float | None) -> Period:
     return low * 60.0, high * 60.0
 
 
+def extent(engine: Engine, names: set[str]) -> Period | None:
+    """From the first call to these services to the end of the minute of the last."""
+    services = engine.state.services
+    rows = services.used()
+    is_named = np.array([name in names for name in services.texts["name"][rows]], bool)
+    minutes = engine[PeriodTotals].reader.extent(rows[is_named])
+    return minutes and (minutes[0] * 60.0, minutes[1] * 60.0)
+
+
 def points(
     engine: Engine, service: str, start: float | None, end: float | None, step: float | None
 ) -> pa.Table:

@@ -18,6 +18,8 @@ def describe(summary: Summary, top: int) -> Iterator[RenderableType]:
         yield Text(f"{summary.headline}.", "bold")
     else:
         yield Text(f"{summary.period}: {summary.headline}.", "bold")
+        if summary.caveat:
+            yield Text(summary.caveat, "yellow")
         yield _services(summary, top or len(summary.services))
     if summary.incidents:
         yield Text()

@@ -9,6 +9,8 @@ from monitor.formats import MISSING, plural
 
 Row = dict[str, Any]
 
+FULL_RECORD = 0.95
+"""Calls that span this share of a period stand for all of it."""
 CAUSES = {
     "failures": "Failing",
     "slowness": "Slow",
@@ -23,6 +25,7 @@ class Summary:
 
     def __init__(self, document: Row, zone: tzinfo = UTC) -> None:
         self.start, self.end, self.zone = document["from"], document["to"], zone
+        self.recorded: Row | None = document["recorded"]
         self.services: list[Row] = document["services"]
         self.incidents: list[Row] = document["incidents"]
         self.unserved: list[Row] = document["unserved"]
@@ -66,6 +69,17 @@ class Summary:
             return f"{incidents.capitalize()}; the target was {'missed' if missed else 'met'}"
         outcome = f"{missed:,} of {targets:,} targets missed" if missed else "every target met"
         return f"{incidents.capitalize()}; {outcome}"
+
+    @property
+    def caveat(self) -> str | None:
+        """A target met over three days must not pass for one met over the month."""
+        if not self.recorded:
+            return None
+        start, end = self.recorded["from"], self.recorded["to"]
+        if end - start >= FULL_RECORD * (self.end - self.start):
+            return None
+        since, until = (self.time(each, "%Y-%m-%d %H:%M") for each in (start, end))
+        return f"Calls are on record only from {since} to {until}, and the figures are of those."
 
     def longest(self, most: int, service: str | None = None) -> list[Row]:
         """The longest incidents, of all services or of one, in order of time."""
