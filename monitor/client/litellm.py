@@ -33,6 +33,8 @@ class _Request:
 
     operation: str
     tried: list[str] = field(default_factory=list)
+    chooser: object = None
+    """The plug-in that picked its deployment. Two Routers may have the same ids."""
     latest: object = None
     """The key of its latest attempt."""
 
@@ -71,6 +73,7 @@ class Plugin(CustomLogger):
 
     def __init__(self, router: litellm.Router, client: Client) -> None:
         super().__init__()
+        self.number = id(self)  # of callbacks with equal public attributes, LiteLLM keeps one
         self._router, self._client = router, client
         self._names: dict[str, str] = {}
         self._open: dict[object, Call] = {}
@@ -94,14 +97,16 @@ class Plugin(CustomLogger):
             self._names = service_names(everyone) | self._names
         by_name = {self._names[_id(each)]: each for each in deployments}
         order, request = self._client.ranked(group, list(by_name)), _REQUEST.get()
-        tried = request.tried if request else []
+        request = request or _Request("")
+        request.chooser, tried = self, request.tried
         name = min(order, key=lambda name: (self._client.retry_after(name) > 0, tried.count(name)))
         tried.append(name)
         return by_name[name]
 
     def log_pre_api_call(self, model: str, messages: Any, kwargs: Any) -> None:
         key, request = _key(kwargs), _REQUEST.get()
-        if key[1] not in self._names or key in self._open:  # another Router's, or told twice
+        is_own = key[1] in self._names and (not request or request.chooser is self)
+        if not is_own or key in self._open:  # another Router's, or told twice
             return
         if len(self._open) >= _MOST_OPEN:
             self._open.pop(next(iter(self._open.copy())), None)

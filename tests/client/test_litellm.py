@@ -71,6 +71,15 @@ async def test_retry_after_is_reported_and_honoured(routed, calls, a, is_async):
     assert len(a.requests) == 1 and calls[0]["retry_after"] == 60
 
 
+@both_ways
+async def test_each_of_several_routers_reports_its_own_calls_once(routed, calls, a, is_async):
+    routers = [routed(), routed(), routed(with_ids=False)]
+    for count, router in enumerate(routers, 1):
+        await ask(router, is_async)
+        await ends(calls, count)
+    assert [call["service"] for call in calls] == ["a", "a", f"openai/m@{a.address}"]
+
+
 async def test_it_follows_the_advice_among_what_the_router_allows(routed, alone, a, b, monkeypatch):
     monkeypatch.setattr(alone, "ranked", lambda group, names: sorted(names, reverse=True))
     router = routed(
