@@ -51,6 +51,14 @@ class Breaker:
         self._on_trial = False
         self._waits: deque[Wait] = deque()
         self._answers, self._mean, self._peak = 0, 0.0, 0.0
+        # The good and bad calls from the first strike to the latest, and the good ones since.
+        self._good = self._bad = self._streak = 0
+
+    @property
+    def healing(self) -> float:
+        """How many times likelier the latest good calls are if the trouble is over than if not."""
+        good_in_trouble = (self._good + 0.5) / (self._good + self._bad + 1)
+        return 1 / max(good_in_trouble**self._streak, 1e-9)
 
     def holds_back(self, now: float) -> bool:
         """Whether a request should try others first."""
@@ -97,6 +105,7 @@ class Breaker:
             self.answer(wait, now)
             if not wait.overdue:
                 self.strikes = max(self.strikes - 1 / WEAR_CALLS, 0.0)
+                self._streak += self.strikes > 0
         wait.over = True
 
     @property
@@ -120,6 +129,9 @@ class Breaker:
         """A call that got no answer at all is severe, and is enough for a rest."""
         if wait.began < self._tripped:  # calls that fail together are one event
             return
+        if not self.strikes:
+            self._good = self._bad = self._streak = 0
+        self._good, self._bad, self._streak = self._good + self._streak, self._bad + 1, 0
         self.strikes = min(max(self.strikes + 1, 2 * severe), _MOST_STRIKES)
         if self.strikes > 1:
             rest = FIRST_REST * GROWTH ** (self.strikes - 2)

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,6 +12,8 @@ from monitor.inputs.remote import Remote
 
 NEWCOMERS_SHARE = 0.05
 """Of the calls, for candidates that the advice does not name."""
+RETURN_SHARE = 0.05
+"""Of the calls, where a slow start begins."""
 _FORGOTTEN_AFTER = 600.0
 _MOST_BREAKERS = 10_000
 
@@ -23,6 +25,7 @@ class Chooser:
         self._remote, self._user = remote, user
         self._asked: dict[str, float] = {}
         self._advice: dict[str, dict[str, Any]] = {}
+        self._followers: dict[str, Follower] = {}
         self._breakers: dict[str, Breaker] = {}
         self._background = Background(self._refresh, interval)
         self._random = random.SystemRandom()  # leaves the host's seeded generator alone
@@ -34,8 +37,9 @@ class Chooser:
         self._background.start()
         if is_new:
             self._background.hurry()
-        order = follow(self._advice.get(group, {}), candidates, self._random)
-        return reorder(order, {service: self.breaker(service) for service in order}, now)
+        follower = self._followers.get(group) or self._followers.setdefault(group, Follower())
+        breakers = {service: self.breaker(service) for service in candidates}
+        return follower.rank(self._advice.get(group, {}), breakers, self._random, now)
 
     def breaker(self, service: object) -> Breaker:
         """A service's breaker. Among ever new names, all start afresh now and then."""
@@ -54,6 +58,7 @@ class Chooser:
             if time.monotonic() - asked > _FORGOTTEN_AFTER:
                 del self._asked[group]
                 self._advice.pop(group, None)
+                self._followers.pop(group, None)
                 continue
             query = urlencode({"group": group} | ({"user": self._user} if self._user else {}))
             try:
@@ -67,6 +72,41 @@ class Chooser:
                 failure = error
         if failure:
             raise failure
+
+
+class Follower:
+    """Follows one group's advice, with a slow start for the service that trouble drove it from.
+
+    The advice only probes that one, so its recovery would take long to show. Here each good call
+    multiplies its share by what that call proves: much after an outage, little after a few errors.
+    """
+
+    def __init__(self) -> None:
+        self._home: str | None = None
+        """The advice's first service, or an earlier one whose strikes have yet to wear off."""
+        self._owed = 0.0
+        """The calls that are due to it. Evenly spaced, they find a recovery in half the time."""
+
+    def rank(
+        self,
+        advice: dict[str, Any],
+        breakers: Mapping[str, Breaker],
+        dice: random.Random,
+        now: float,
+    ) -> list[str]:
+        """Order the candidates, which are the keys of `breakers`."""
+        home, advised = self._home, advice.get("services", ())
+        order = follow(advice, list(breakers), dice)
+        if home is None or home not in breakers or not breakers[home].strikes:
+            self._home = next((service for service in advised if service in breakers), None)
+        else:
+            self._owed += RETURN_SHARE * breakers[home].healing
+            if self._owed >= 1 and home in advised and advice["explore"].get(home):
+                order.sort(key=lambda service: service != home)
+        order = reorder(order, breakers, now)
+        if order[:1] == [self._home]:
+            self._owed = 0.0
+        return order
 
 
 def follow(advice: dict[str, Any], candidates: Sequence[str], dice: random.Random) -> list[str]:

@@ -63,7 +63,7 @@ class AgentHAProxy(Following):
             backend = backend.replace(f"10.0.0.{number}:8080", provider.address)
         head = HAProxy.command(self)[-1].read_text().partition("backend app\n")[0]
         head = re.sub(r".*use_backend (dead|none).*\n", "", head)
-        text = head + backend.replace("inter 1s", "inter 500ms")
+        text = head + backend.replace("inter 1s", "inter 200ms")
         return [require("haproxy"), "-db", "-f", self.write("haproxy.cfg", text)]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor import TrustMonitor
 from monitor.client import breaker
-from monitor.client.chooser import follow
+from monitor.client.chooser import Follower
 from monitor.settings import Settings
 from monitor.views.choose import choose
 from replay.evaluations.scores.failover.world import FAULTS, PROVIDERS, THROTTLED, TIMEOUT, World
@@ -53,6 +53,7 @@ class Chooser:
         self._candidates = np.array(services)[world.services].tolist()
         self._world = world
         self._breakers = [{name: breaker.Breaker() for name in own} for own in self._candidates]
+        self._followers = [Follower() for _ in self._candidates]
         self._waits: dict[tuple[int, int], breaker.Wait] = {}
         self._endings: list[tuple[float, int, int, int, int, float]] = []
 
@@ -80,7 +81,7 @@ class Chooser:
 
     def _begin(self, step: int, user: int, now: float) -> int:
         own, breakers = self._candidates[user], self._breakers[user]
-        first = breaker.reorder(follow(self._advice[user], own, self._dice), breakers, now)[0]
+        first = self._followers[user].rank(self._advice[user], breakers, self._dice, now)[0]
         self._waits[step, user] = breakers[first].begin(now)
         return own.index(first)
 

@@ -14,6 +14,11 @@ def world():
     return World(steps=300, gap=5.0, seed=0)
 
 
+@pytest.fixture(scope="module")
+def following(world):
+    return judge(world, drive(world, partial(Chooser, settings=Settings())))
+
+
 def test_calls_go_badly_as_often_as_the_truth_says():
     world = World(steps=2000, gap=1.0, seed=0)
     primary = world.standing.argmin(axis=1)
@@ -40,17 +45,15 @@ def test_every_peer_runs_and_none_beats_the_oracle():
     assert all(row["brownout"].mean < 0.17 for row in rows)  # what staying put costs
 
 
-def test_following_choose_leaves_a_faulty_primary_and_returns_to_it(world):
-    figures = judge(world, drive(world, partial(Chooser, settings=Settings())))
-    assert figures["steady"] < 0.025
-    assert max(figures["outage"], figures["brownout"], figures["one_caller"]) < 0.06
-    assert figures["failover_s"] < 75
-    assert figures["failback_s"] < 450
+def test_following_choose_leaves_a_faulty_primary_and_returns_to_it(following):
+    assert following["steady"] < 0.025
+    assert max(following["outage"], following["brownout"], following["one_caller"]) < 0.06
+    assert following["failover_s"] < 75
+    assert following["failback_s"] < 450
 
 
-def test_following_choose_costs_little_through_429s_a_hang_and_too_little_capacity(world):
+def test_following_choose_costs_little_through_429s_a_hang_and_an_overload(world, following):
     staying = judge(world, np.tile(world.standing.argmin(axis=1), (world.steps, 1)))
-    following = judge(world, drive(world, partial(Chooser, settings=Settings())))
     oracle = judge(world, world.best_picks())
     assert staying["overloaded"] == pytest.approx(0.5 / 3, abs=0.01)  # half, a third of the time
     for fault in "throttled", "hang", "overloaded":
