@@ -323,8 +323,8 @@ def _judge_user(
         )
     breadth, proof = user.breadth, user.breadth.proof
     breadth.at_fault = blame.is_at_fault(user)
-    spreads = bad and call.service != breadth.latest_bad
-    breadth.latest_bad = call.service if bad else breadth.latest_bad
+    spreads = bad and counts and call.service != breadth.latest_bad
+    breadth.latest_bad = call.service if spreads else breadth.latest_bad
     breadth.proof = min(proof + spreads, blame.PROOF) * breadth.at_fault
     turned |= (proof == blame.PROOF) != (breadth.proof == blame.PROOF)
     return turned and max(level, watched.level) >= DETECTED

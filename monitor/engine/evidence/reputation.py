@@ -52,6 +52,8 @@ FULL_INFLUENCE, LEAST_INFLUENCE = 0.1, 0.7
 FIRST_AGE, SENIOR_AGE, LEAST_TENURE = 600.0, 21_600.0, 0.005
 # When a deploy replaces all the callers, the newcomers are the crowd after a few times this long.
 TURNOVER_SECONDS, TURNOVER_CALLS = 30.0, 30.0
+# The established ones have left after this many of the usual gaps between their calls.
+ABSENT_GAPS = 10.0
 
 
 class Reputation(Model):
@@ -74,6 +76,8 @@ class Reputation(Model):
             "consensus": record(
                 votes="f8",
                 last_call="f8",
+                senior_call="f8",
+                senior_gap="f4",
                 recent_votes="f4",
                 round="f4",
                 last_user="i4",
@@ -134,14 +138,18 @@ def _dissent(pair: Record, expected: float, free: float) -> float:
 
 
 @step
-def _compare(user: Record, service: Record, call: Record, weight: float) -> None:
+def _compare(
+    user: Record, service: Record, call: Record, weight: float, established: float
+) -> None:
     """Hold a call against the consensus, in its user's record."""
     user.compared = min(user.compared + weight, USER_MEMORY)
     rate = weight / max(user.compared, 1.0)
     # The squared error beyond what chance explains.
     user.error += rate * ((call.failed - service.failed) * (1 - 2 * service.failed) - user.error)
     user.shortfall += rate * service.good * (_expected(user, service.good) - call.good)
-    lag = weight / LONG_MEMORY if user.compared == USER_MEMORY else 1.0
+    # A first record is what is usual, unless the user joins a crowd that is far older.
+    is_founding = user.compared < USER_MEMORY and 2 * established > 1
+    lag = 1.0 if is_founding else weight / LONG_MEMORY
     user.usual_shortfall += lag * (user.shortfall - user.usual_shortfall)
     if call.timed:
         lateness, slowness = call.log_response_time - service.log_time, service.log_time
@@ -149,6 +157,19 @@ def _compare(user: Record, service: Record, call: Record, weight: float) -> None
         user.indifference += rate * ((user.offset - lateness) * slowness - user.indifference)
         user.log_time += max(rate, not user.log_time) * slowness
         user.offset += rate * (lateness - user.offset)
+
+
+@step
+def _turn_over(service: Record, time: float, tenure: float, idle: float) -> None:
+    """Let newcomers become the crowd, but only once the established callers have left."""
+    absent = time - service.senior_call
+    if 2 * tenure >= service.tenure:
+        if service.senior_call:
+            service.senior_gap += (absent - service.senior_gap) / TURNOVER_CALLS
+        service.senior_call = time
+    if 2 * tenure >= service.tenure or absent > ABSENT_GAPS * service.senior_gap:
+        pace = min(idle / TURNOVER_SECONDS, 1 / TURNOVER_CALLS)
+        service.tenure += pace * min(tenure - service.tenure, 0)
 
 
 @step
@@ -198,9 +219,7 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
         user.since = min(user.since or call.time, call.time)
         seniority = min((call.time - user.since + FIRST_AGE) / SENIOR_AGE, 1.0)
         tenure = (LEAST_TENURE + _proven(user)) * seniority * seniority
-        service.tenure += min(idle / TURNOVER_SECONDS, 1 / TURNOVER_CALLS) * min(
-            tenure - service.tenure, 0
-        )
+        _turn_over(service, call.time, tenure, idle)
         # A bad hour costs no reputation, but its reports count for less while it lasts.
         established, discord = min(tenure / max(service.tenure, 1e-12), 1.0), _discord(user, 0.0)
         say = 1 - crowd * (1 - established / (1 + discord) ** 2)
@@ -225,7 +244,7 @@ def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np
 
         if call.representative and (call.succeeded or call.failed):
             if call.turn * crowd > 0:
-                _compare(user, service, call, call.turn * crowd)
+                _compare(user, service, call, call.turn * crowd, established)
             _vote(service, call, say, tenure, waited)
             pair.good += OPINION_STEP * (call.good - pair.good)
             pair.voted_at = service.votes

@@ -194,3 +194,10 @@ def test_a_groups_trouble_ends_when_some_of_it_works_again():
     found = Scene(3000, rate=10).fail(1200, 1500).fail(1200, service="s0").alerts()
     (group,) = [alert for alert in found if alert["subject"] == "pool" and alert["paged"]]
     assert group["trouble_ended"] == pytest.approx(1500, abs=5)
+
+
+@seeds
+def test_a_cut_path_beside_another_services_outage_blames_no_caller(seed):
+    scene = Scene(900, rate=30, services=3, users=6, seed=seed)
+    found = scene.fail(300, service="s1", user="u0").fail(800, service="s0").alerts()
+    assert named(found) == ["CallsFailing s1", "TrustDrop s0"]
