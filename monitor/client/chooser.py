@@ -96,14 +96,14 @@ class Follower:
     ) -> list[str]:
         """Order the candidates, which are the keys of `breakers`."""
         home, advised = self._home, advice.get("services", ())
-        order = follow(advice, list(breakers), dice)
         if home is None or home not in breakers or not breakers[home].strikes:
             self._home = next((service for service in advised if service in breakers), None)
-        else:
+        elif home in advised and (share := advice["explore"].get(home)):
             self._owed += RETURN_SHARE * breakers[home].healing
-            if self._owed >= 1 and home in advised and advice["explore"].get(home):
-                order.sort(key=lambda service: service != home)
-        order = reorder(order, breakers, now)
+            if share <= RETURN_SHARE or self._owed >= 1:  # more than a probe's share stays as it is
+                others = {name: its for name, its in advice["explore"].items() if name != home}
+                advice = advice | {"explore": {home: float(self._owed >= 1)} | others}
+        order = reorder(follow(advice, list(breakers), dice), breakers, now)
         if order[:1] == [self._home]:
             self._owed = 0.0
         return order
