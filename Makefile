@@ -1,18 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install lowest test test-slow lint dashboards stack-up stack-down
+.PHONY: demo install latest lowest test test-slow lint dashboards stack-up stack-down
 
 demo: install
 	@exec $(BIN)/trustmon demo $(if $(DATA),"$(DATA)")
 
 install: .venv/installed .venv/kernels
 
-# A new .venv with the oldest versions that pyproject.toml allows, for the other targets to use.
-lowest:
+# A new .venv with the newest or the oldest versions allowed, for the other targets to use.
+lowest: RESOLVE = --resolution lowest-direct --compile-bytecode
+latest lowest:
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --resolution lowest-direct --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --python .venv $(RESOLVE) --editable ".[dev]"
 	touch .venv/installed .venv/installed-dev
 
 test: .venv/installed-dev .venv/kernels
