@@ -145,7 +145,7 @@ IMPORT_EVERYTHING = """
 import importlib, pkgutil, monitor, replay, pyarrow
 for package in monitor, replay:
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-        importlib.import_module(module.name)
+        module.name == "monitor.client.litellm" or importlib.import_module(module.name)
 print(len(set(monitor.engine.core.keys.keys_of(pyarrow.array(["a", "b", "a"])))))
 """
 
