@@ -1,51 +1,49 @@
-"""Three stages on a thread each, for stages that share no records."""
+"""Three stages on two cores, for stages that share no records."""
 
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 Stage = Callable[..., None]
 
-# Runs that may wait between stages, so that one slow run holds up no other stage.
-AHEAD, BEHIND = 2, 8
-
 
 class Pipeline:
-    """Takes each run through the stages in turn. The caller's thread runs the middle one."""
+    """Takes each run through the stages in turn. The caller's thread runs the middle one.
+
+    While it does, a second thread runs the last stage of the run before, and the first of the next.
+    """
 
     def __init__(self, first: Stage, middle: Stage, last: Stage) -> None:
         self._first, self._middle, self._last = first, middle, last
-        self._threads = ThreadPoolExecutor(1, "first"), ThreadPoolExecutor(1, "last")
-        self._begun: deque[tuple[Future[None], tuple]] = deque()
-        self._ending: deque[Future[None]] = deque()
+        self._second_core = ThreadPoolExecutor(1, "passes")
+        self._begun: tuple[Future[None], tuple] | None = None
+        self._ending: Future[None] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        try:
+        with self._second_core:
             if kind is None:
                 self.drain()
-        finally:
-            for thread in self._threads:
-                thread.shutdown()
-            self._begun.clear()
-            self._ending.clear()
+        self._begun = self._ending = None
 
     def feed(self, *run: Any) -> None:
-        self._begun.append((self._threads[0].submit(self._first, *run), run))
-        self._advance(AHEAD, BEHIND)
+        self._advance((self._second_core.submit(self._first, *run), run))
 
     def drain(self) -> None:
         """Finish every run that was fed."""
-        self._advance(0, 0)
+        self._advance(None)
+        self._await(None)
 
-    def _advance(self, ahead: int, behind: int) -> None:
-        while len(self._begun) > ahead:
-            begun, run = self._begun.popleft()
-            begun.result()
-            self._middle(*run)
-            self._ending.append(self._threads[1].submit(self._last, *run))
-        while len(self._ending) > behind:
-            self._ending.popleft().result()
+    def _advance(self, following: tuple[Future[None], tuple] | None) -> None:
+        begun, self._begun = self._begun, following
+        if begun:
+            begun[0].result()
+            self._middle(*begun[1])
+            self._await(self._second_core.submit(self._last, *begun[1]))
+
+    def _await(self, following: Future[None] | None) -> None:
+        ending, self._ending = self._ending, following
+        if ending:
+            ending.result()
