@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from monitor.engine.core.kernel import Record, clip, f32, kernel, record, step
-from monitor.engine.core.prefetch import CALLS_AHEAD, prefetch, prefetch_start, upcoming
+from monitor.engine.core.prefetch import CALLS_AHEAD, ahead, prefetch, prefetch_start, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.evidence import (
     blame,
@@ -303,7 +303,7 @@ def _track(
     for position in range(start, len(calls)):
         call, later = calls[position], upcoming(calls, position)
         _prefetch(services[later.service])
-        sooner = calls[min(position + CALLS_AHEAD // 2, len(calls) - 1)]
+        sooner = ahead(calls, position, CALLS_AHEAD // 2)
         _prefetch_detectors(sooner, services[sooner.service])
         prefetch(shared_scores, later.service)
         prefetch(pairs, later.pair)

@@ -7,6 +7,7 @@ from monitor.engine.core.kernel import Record
 from monitor.engine.core.keys import join_keys
 from monitor.engine.core.state import State
 from monitor.engine.evidence import focus, peers
+from monitor.engine.evidence.detector import WARM_UP
 from monitor.engine.evidence.incident import DETECTED, LASTING, RECOVERY_SECONDS
 
 CAUSES = {"failures": "failed", "slowness": "bad"}
@@ -19,6 +20,11 @@ REVIEW_SECONDS = 5.0
 
 def is_going_on(detector: Record) -> bool:
     return detector["level"] >= DETECTED and not detector["recovering"]
+
+
+def has_record(service: Record) -> bool:
+    """Whether a service has a baseline of its own to have fallen from."""
+    return service["failed"]["baseline"]["usual"]["calls"] >= WARM_UP and not service["borrowed"]
 
 
 def finding_of(detector: Record, cause: str) -> Finding:

@@ -14,8 +14,13 @@ _CACHE_LINE = 64
 
 
 @step
+def ahead(items: np.ndarray, position: int, distance: int) -> Record:
+    return items[min(position + distance, len(items) - 1)]
+
+
+@step
 def upcoming(calls: np.ndarray, position: int) -> Record:
-    return calls[min(position + CALLS_AHEAD, len(calls) - 1)]
+    return ahead(calls, position, CALLS_AHEAD)
 
 
 @intrinsic

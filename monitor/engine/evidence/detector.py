@@ -176,10 +176,10 @@ def _weigh_hit(detector: Record, trial: Trial, rule: Rule) -> None:
         if cusum.score / dispersion > most:
             best, most = cusum, cusum.score / dispersion
     detector.active = True
-    hits = best.hits / max(best.squares / best.hits, ONE)
     if rule.held:
         _hold(detector, best, trial, rule)
         return
+    hits = best.hits / max(best.squares / best.hits, ONE)
     if (hits < SUSPICIOUS_HITS or most < LASTING_EVIDENCE) and not in_trouble(detector):
         return
 
@@ -193,8 +193,7 @@ def _weigh_hit(detector: Record, trial: Trial, rule: Rule) -> None:
         incident.begin(detector, best, trial)
     proven = hits >= rule.least_hits and trial.time >= best.onset + rule.least_seconds
     if detector.level == SUSPECTED and most >= threshold and proven:
-        detector.level = DETECTED
-        baseline.rewind(detector.baseline, detector.incident.before)
+        _detect(detector)
     outlasts = trial.time >= detector.incident.onset + rule.blips * rule.blip
     if (
         detector.level == DETECTED
@@ -205,12 +204,17 @@ def _weigh_hit(detector: Record, trial: Trial, rule: Rule) -> None:
 
 
 @step
+def _detect(detector: Record) -> None:
+    detector.level = DETECTED
+    baseline.rewind(detector.baseline, detector.incident.before)
+
+
+@step
 def _hold(detector: Record, cusum: Record, trial: Trial, rule: Rule) -> None:
     """Take a hit of trouble that needs no further evidence."""
     if not in_trouble(detector):
         incident.begin(detector, cusum, trial)
     if detector.level == SUSPECTED:
-        detector.level = DETECTED
-        baseline.rewind(detector.baseline, detector.incident.before)
+        _detect(detector)
     if trial.time >= detector.incident.onset + rule.blip:
         detector.level = LASTING

@@ -25,9 +25,10 @@ LEAST_HITS, DOUBTFUL_HITS = f32(4), f32(12)
 # However long a service has failed, it is never usual to fail this share of calls, or this much
 # more than the best of its group.
 NEVER_USUAL, PEER_MARGIN = f32(0.5), f32(0.1)
-SURELY = f32(9)  # squared standard errors
 # Such a service is held to its best peer's share of failures, plus this much of its excess.
 EXCESS_KEPT = f32(1 / 8)
+# A baseline surely differs from a share at this many squared standard errors.
+SURELY = f32(9)
 # The usual share of calls that find no upstream. A detector needs it above zero.
 NEVER = f32(1e-4)
 

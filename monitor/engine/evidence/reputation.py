@@ -162,12 +162,12 @@ def _compare(
 @step
 def _turn_over(service: Record, time: float, tenure: float, idle: float) -> None:
     """Let newcomers become the crowd, but only once the established callers have left."""
-    absent = time - service.senior_call
-    if 2 * tenure >= service.tenure:
+    absent, is_senior = time - service.senior_call, 2 * tenure >= service.tenure
+    if is_senior:
         if service.senior_call:
             service.senior_gap += (absent - service.senior_gap) / TURNOVER_CALLS
         service.senior_call = time
-    if 2 * tenure >= service.tenure or absent > ABSENT_GAPS * service.senior_gap:
+    if is_senior or absent > ABSENT_GAPS * service.senior_gap:
         pace = min(idle / TURNOVER_SECONDS, 1 / TURNOVER_CALLS)
         service.tenure += pace * min(tenure - service.tenure, 0)
 

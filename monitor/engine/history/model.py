@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.engine.core.kernel import Record, kernel, record, scramble, step
-from monitor.engine.core.prefetch import prefetch
+from monitor.engine.core.prefetch import ahead, prefetch
 from monitor.engine.core.state import State
 from monitor.engine.history import archive, slots, targets
 from monitor.engine.history.archive import Archive
@@ -131,7 +131,7 @@ def _cells_of(
     """A cell for each call."""
     cells = np.empty(len(calls), slots.CELL)
     for position, call in enumerate(calls):
-        prefetch(services, calls[min(position + _AHEAD, len(calls) - 1)].service)
+        prefetch(services, ahead(calls, position, _AHEAD).service)
         cell, service = cells[position], services[call.service]
         cell.minute = minute = np.uint32(np.int64(times[position]) // 60)
         if not service.serial:
@@ -148,10 +148,10 @@ def _count(
     new: np.ndarray, cells: np.ndarray, changed: np.ndarray, size: int, room: int, index: np.ndarray
 ) -> tuple[int, int]:
     """Add cells to the open ones until one finds no room. Return how many, and the new size."""
-    last, mask = len(new) - 1, len(index) - 1
+    mask = len(index) - 1
     for position, cell in enumerate(new):
-        prefetch(index, _home(new[min(position + 2 * _AHEAD, last)]) & mask)
-        prefetch(cells, index[_home(new[min(position + _AHEAD, last)]) & mask] - 1)
+        prefetch(index, _home(ahead(new, position, 2 * _AHEAD)) & mask)
+        prefetch(cells, index[_home(ahead(new, position, _AHEAD)) & mask] - 1)
         place = _place(index, cells, cell)
         if index[place]:
             cells[index[place] - 1].weight += cell.weight

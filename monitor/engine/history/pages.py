@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from monitor.engine.core.kernel import kernel, step
-from monitor.engine.core.prefetch import prefetch
+from monitor.engine.core.prefetch import ahead, prefetch
 from monitor.engine.history import slots
 from monitor.engine.history.slots import SLOTS, WORST_BAD, WORST_JUDGED, WORST_MINUTE
 
@@ -164,7 +164,7 @@ def merge(
                     _gather(weights, used, slot, weight)
                 held, start, stop = _next_entry(old, stop, old_ends[page], held)
             while position < order_ends[page] and cells[order[position]].serial == serial:
-                prefetch(cells, order[min(position + _AHEAD, len(order) - 1)])
+                prefetch(cells, ahead(order, position, _AHEAD))
                 number, position = order[position], position + 1
                 cell = cells[number]
                 _gather(weights, used, cell.slot, cell.weight)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.engine.core.kernel import kernel
-from monitor.engine.core.prefetch import prefetch
+from monitor.engine.core.prefetch import ahead, prefetch
 
 _DIGIT, _AHEAD = 16, 32
 
@@ -32,7 +32,7 @@ def by_serial(cells: np.ndarray) -> np.ndarray:
     """A sorted copy."""
     ordered, order = np.empty(len(cells), cells.dtype), _stable_order(cells["serial"].copy())
     for place, position in enumerate(order):
-        prefetch(cells, order[min(place + _AHEAD, len(order) - 1)])
+        prefetch(cells, ahead(order, place, _AHEAD))
         ordered[place] = cells[position]
     return ordered
 

@@ -95,7 +95,7 @@ class CallsFailing(Kind):
         if cause == "failures":
             figures = incidents.service_figures(self.state, row, subject["failed"])
             calls, hits = subject["failed"]["baseline"]["usual"].item()
-            before = np.nan if subject["borrowed"] else 1 - hits / calls
+            before = 1 - hits / calls if incidents.has_record(subject) else np.nan
             return figures | {"measure": "success_share", "before": before, "user": None}
         if cause == PATH:
             return self._path_figures(subject["cut"])

@@ -9,7 +9,6 @@ from monitor.engine.alerts.incidents import CAUSES, is_going_on
 from monitor.engine.alerts.kind import SERVICES, Figures, Finding, Firing, Kind
 from monitor.engine.core.kernel import Record
 from monitor.engine.evidence import peers
-from monitor.engine.evidence.detector import WARM_UP
 from monitor.engine.evidence.incident import DETECTED, LASTING
 from monitor.engine.scores import verdict
 
@@ -90,5 +89,4 @@ def _usual_misses(detector: Record) -> float:
 
 def _could_drop(service: Record) -> bool:
     """Whether the service used to be good, by and large."""
-    is_known = service["failed"]["baseline"]["usual"]["calls"] >= WARM_UP
-    return is_known and not service["borrowed"] and _usual_misses(service["bad"]) > LEAST_GOOD
+    return incidents.has_record(service) and _usual_misses(service["bad"]) > LEAST_GOOD
