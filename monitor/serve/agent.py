@@ -13,9 +13,10 @@ from contextlib import closing, suppress
 
 from aiohttp import web
 
-from monitor.errors import InputError, SettingsError, TrustmonError, UnavailableError
+from monitor.errors import InputError, TrustmonError, UnavailableError
 from monitor.runtime.backend import Backend
 from monitor.serve.access import may_read, require_tokens_beyond_loopback
+from monitor.serve.connections import explaining_bind_errors
 from monitor.settings import Settings
 from monitor.settings.serve import split_address
 from monitor.views.choose import weigh
@@ -39,14 +40,8 @@ class Agent:
 
     async def run(self, _: web.Application) -> AsyncIterator[None]:
         host, port = split_address(self._listen)
-        try:
+        with explaining_bind_errors(self._listen, "--agent-listen"):
             server = await asyncio.start_server(self._serve, host, port, limit=LONGEST_LINE)
-        except OSError as error:
-            cause = str(error.strerror).rpartition(": ")[2]
-            raise SettingsError(
-                f"cannot listen on {self._listen} ({cause}): "
-                "choose another address with --agent-listen"
-            ) from None
         log.info("Answering agent checks on port %d", server.sockets[0].getsockname()[1])
         with closing(server):
             yield

@@ -5,8 +5,8 @@ import logging
 import resource
 import time
 from collections import OrderedDict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from aiohttp import web
@@ -40,6 +40,18 @@ async def running(app: web.Application) -> AsyncIterator["Connections"]:
         await runner.cleanup()
 
 
+@contextmanager
+def explaining_bind_errors(address: str, option: str) -> Iterator[None]:
+    """Say why an address cannot be listened on, and which option chooses another."""
+    try:
+        yield
+    except OSError as error:
+        cause = str(error.strerror).rpartition(": ")[2]  # asyncio puts the address before it
+        raise SettingsError(
+            f"cannot listen on {address} ({cause}): choose another address with {option}"
+        ) from None
+
+
 class Connections:
     """Keeps at most `most` open: a new one then takes the place of the one silent for longest."""
 
@@ -52,16 +64,11 @@ class Connections:
     async def listen(self, host: str, port: int) -> str:
         """Begin to accept, and return the URL."""
         name = f"[{host}]" if ":" in host else host
-        try:
+        with explaining_bind_errors(f"{name}:{port}", "--listen"):
             # A whole backlog may be accepted before any connection is closed to make room.
             self._listener = await asyncio.get_running_loop().create_server(
                 self._accept, host, port, backlog=min(1024, self._most // 6)
             )
-        except OSError as error:
-            cause = str(error.strerror).rpartition(": ")[2]  # asyncio puts the address before it
-            raise SettingsError(
-                f"cannot listen on {name}:{port} ({cause}): choose another address with --listen"
-            ) from None
         return f"http://{name}:{self._listener.sockets[0].getsockname()[1]}"
 
     def stop_listening(self) -> None:

@@ -5,10 +5,9 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
 from monitor.serve.access import is_browser
-from monitor.serve.page.rendering import STATIC, render
+from monitor.serve.page.rendering import STANDALONE_POLICY, STATIC, render
 
 # Whoever has not logged in cannot fetch the stylesheet, so the page holds it.
-POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLES = (STATIC / "page.css").read_text("utf-8")
 
 
@@ -30,5 +29,5 @@ async def show_errors(request: web.Request, handler: Handler) -> web.StreamRespo
             css=_STYLES,
         ).encode()
         response.content_type, response.charset = "text/html", "utf-8"
-        response.headers["Content-Security-Policy"] = POLICY
+        response.headers["Content-Security-Policy"] = STANDALONE_POLICY
     return response

@@ -17,6 +17,8 @@ from monitor.views import alerts
 from monitor.views.objectives import applies_to
 
 STATIC = Path(__file__).parent / "static"
+STANDALONE_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+"""For a document that holds its own styles, and loads and runs nothing."""
 _MOMENT, _ZONED = "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S %Z"
 _UTC_TIME = re.compile(r"(?:(?<= since )|(?<= ended at ))([\d-]{10} [\d:]{8}) UTC")
 

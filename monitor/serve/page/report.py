@@ -9,7 +9,7 @@ from monitor.errors import InputError
 from monitor.serve.page import details, timeline
 from monitor.serve.page.choice import Choice
 from monitor.serve.page.ranking import ranking
-from monitor.serve.page.rendering import render
+from monitor.serve.page.rendering import STANDALONE_POLICY, render
 from monitor.serve.page.scene import Row, Scene, among
 from monitor.serve.period import files
 from monitor.serve.period.wording import Summary
@@ -48,7 +48,7 @@ def write_report(monitor: TrustMonitor, path: Path, title: str) -> None:
     period: str = files.section(Summary(report([monitor], charts=True)))
     if not scene.totals.accepted:
         period = parts["ranking"] = fill("views/empty")
-    frame = {"title": title, "css": files.stylesheet(), "policy": files.POLICY}
+    frame = {"title": title, "css": files.stylesheet(), "policy": STANDALONE_POLICY}
     path.write_text(fill("report", period=period, views=parts, **frame), "utf-8")
 
 

@@ -8,13 +8,12 @@ import pyarrow as pa
 from markupsafe import Markup
 
 from monitor.inputs.calls import UNGROUPED
-from monitor.serve.page.rendering import STATIC, TEMPLATES
+from monitor.serve.page.rendering import STANDALONE_POLICY, STATIC, TEMPLATES
 from monitor.serve.period import wording
 from monitor.serve.period.wording import Row, Summary
 from monitor.views.spreadsheet import as_csv
 
 SERVICE_ROWS, INCIDENT_ROWS = 5000, 500
-POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 # Without a target, a step that fails more than the first of these is marked. More than the second
 # is marked as serious whatever the target.
 NOTABLE, SERIOUS = 0.01, 0.05
@@ -35,7 +34,7 @@ def csv(summary: Summary) -> bytes:
 
 def html(summary: Summary) -> str:
     """A whole document. It names no caller, and no service but those that it is about."""
-    return _render("document", summary, css=stylesheet(), policy=POLICY)
+    return _render("document", summary, css=stylesheet(), policy=STANDALONE_POLICY)
 
 
 def section(summary: Summary) -> Markup:

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from monitor.inputs.moments import read_zone
 from monitor.runtime.backend import Backend
+from monitor.serve.page.rendering import STANDALONE_POLICY
 from monitor.serve.parameters import HistoryParameters, ReportParameters, read_parameters
 from monitor.serve.period import files
 from monitor.serve.period.wording import Summary
@@ -55,5 +56,5 @@ def _respond(document: dict[str, Any], asked: ReportParameters) -> web.Response:
         headers = {"Content-Disposition": 'attachment; filename="report.csv"'}
         body = files.csv(summary)
         return web.Response(body=body, content_type="text/csv", charset="utf-8", headers=headers)
-    headers = {"Content-Security-Policy": files.POLICY}
+    headers = {"Content-Security-Policy": STANDALONE_POLICY}
     return web.Response(text=files.html(summary), content_type="text/html", headers=headers)
