@@ -13,15 +13,16 @@ import pyarrow.compute as pc
 from monitor.engine import queries
 from monitor.engine.alerts import Alerts, Outbox
 from monitor.engine.alerts.kinds import SERVICE_ALERTS
+from monitor.engine.candidates import candidates
 from monitor.engine.core.keys import keys_of
 from monitor.engine.deletion import delete_service
 from monitor.engine.engine import Engine
 from monitor.engine.history import queries as periods
-from monitor.engine.scores.choice import Candidates, Choice, choose
+from monitor.engine.scores.choice import Choice, choose
 from monitor.engine.scores.samples import Samples
 from monitor.engine.scores.scorecard import Accuracy, Scorecard
 from monitor.errors import InputError, SettingsError
-from monitor.inputs.calls import DEFAULT_USER, UNGROUPED, Batch, Receipt, stamp_arrival
+from monitor.inputs.calls import DEFAULT_USER, Batch, Receipt, stamp_arrival
 from monitor.inputs.columns import as_column, texts
 from monitor.inputs.periods import Duration, Time, read_duration, read_period
 from monitor.inputs.silences import Silence, new_silence
@@ -91,8 +92,11 @@ class TrustMonitor:
 
     def learn(self, batch: Batch) -> Receipt:
         """Learn from calls that are already validated, and count their rejected neighbours."""
-        accepted = sum(map(self.engine.learn, self.engine[Alerts].silences.split(batch.calls)))
-        receipt = Receipt(accepted, len(batch.calls) - accepted, batch.rejections)
+        repeats, start = [], 0
+        for part in self.engine[Alerts].silences.split(batch.calls):
+            repeats += [start + position for position in self.engine.learn(part)]
+            start += len(part)
+        receipt = Receipt(start - len(repeats), len(repeats), batch.rejections, repeats)
         state = self.engine.state
         state.counts["accepted"] += receipt.accepted
         state.counts["duplicates"] += receipt.duplicates
@@ -146,14 +150,8 @@ class TrustMonitor:
 
     def choose(self, group: str, user: str | None = None) -> Choice:
         """Which service of a group a user should call, and which next. None if it is unknown."""
-        user = user or DEFAULT_USER
-        return choose(group, user, [self.candidates(group, user)])
-
-    def candidates(self, group: str, user: str) -> Candidates:
-        """What `choose` decides from, for a group that may have services in other shards too."""
-        if group == UNGROUPED:
-            raise InputError("ungrouped services are not alternatives: give their calls a `group`")
-        return queries.candidates(self.engine, user, group)
+        questions = [(group, user or DEFAULT_USER)]
+        return choose(questions, [candidates(self.engine, questions)])[0]
 
     def last_seen(self, services: Sequence[Any]) -> np.ndarray:
         """The time of each service's latest call, or 0 for an unknown one."""

@@ -63,10 +63,10 @@ class Admission:
         """`settle` waits for whatever else still works on the rows, before any move or go."""
         self.state, self._settle = state, settle
 
-    def drop_repeats(self, source: pa.RecordBatch) -> pa.RecordBatch:
-        """Remove the calls whose user, service and id were seen before."""
+    def drop_repeats(self, source: pa.RecordBatch) -> tuple[pa.RecordBatch, list[int]]:
+        """Remove the calls whose user, service and id were seen before, and say where they were."""
         if "id" not in source.schema.names or source["id"].null_count == len(source):
-            return source
+            return source, []
         state = self.state
         pair_keys = join_keys(keys_of(source["user"]), keys_of(source["service"]))
         keep = source["id"].is_null().to_numpy(zero_copy_only=False)
@@ -79,7 +79,8 @@ class Admission:
             state.counts["ids"] += len(new)
             keep[positions[start + new]] = True
             start += len(rows)
-        return source if keep.all() else source.filter(pa.array(keep))
+        repeats = np.flatnonzero(~keep).tolist()
+        return source.filter(pa.array(keep)) if repeats else source, repeats
 
     def runs(self, source: pa.RecordBatch) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
         """Cut the calls into runs whose names all have rows."""

@@ -59,19 +59,19 @@ class Engine:
     def __getitem__(self, model: type[M]) -> M:
         return cast(M, self.models[model])
 
-    def learn(self, calls: pa.RecordBatch) -> int:
-        """Learn from valid calls, and return how many were not repeats."""
-        calls = self._admission.drop_repeats(calls)
+    def learn(self, calls: pa.RecordBatch) -> list[int]:
+        """Learn from valid calls, and return the positions of those that were repeats."""
+        calls, repeats = self._admission.drop_repeats(calls)
         if len(calls) <= RUN_LENGTH:
             for run in self._admission.runs(calls):
                 self._learn(self.models, *run)
-            return len(calls)
+            return repeats
         scores = list(self.models)[len(LABELS) + 1 :]
         stages = (partial(self._learn, models) for models in (LABELS, [Alerts], scores))
         with Pipeline(*stages) as self._pipeline:
             for run in self._admission.runs(calls):
                 self._pipeline.feed(*run)
-        return len(calls)
+        return repeats
 
     def _learn(
         self, models: Iterable[type[Model]], calls: np.ndarray, source: pa.RecordBatch

@@ -1,7 +1,10 @@
 """The engine's scores as Arrow tables. A query changes nothing and allocates no state."""
 
+from collections.abc import Container
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.engine import tracking
 from monitor.engine.call import CALL
@@ -9,13 +12,10 @@ from monitor.engine.core.keys import join_keys, key_of, keys_of
 from monitor.engine.engine import Engine
 from monitor.engine.evidence import breakdown, peers
 from monitor.engine.evidence.reputation import Reputation
-from monitor.engine.model import Columns, columns_of
+from monitor.engine.model import Columns, Model, columns_of
 from monitor.engine.scores import verdict
-from monitor.engine.scores.choice import Candidates
 from monitor.engine.scores.classifier import Classifier
-from monitor.engine.scores.demand import Demand
 from monitor.engine.scores.factorization import Factorization
-from monitor.engine.scores.pauses import Pauses
 
 _PREDICTED_AT_ONCE = 16_384
 _STATES = pa.array(verdict.STATES)
@@ -23,29 +23,49 @@ _STATES = pa.array(verdict.STATES)
 
 def services(engine: Engine, user: str | None, group: str | None) -> pa.Table:
     """Every service by group and rank: everyone's rank or, given a user, that user's."""
+    rows, columns, personal = _standings(engine, user, group)
+    return table_of(columns | details(engine, rows) | personal)
+
+
+def standings(engine: Engine, user: str | None, group: str | None) -> pa.Table:
+    """The same without the `details`, which take most of the time. `row` is what those need."""
+    rows, columns, personal = _standings(engine, user, group)
+    return table_of(columns | personal | {"row": rows})
+
+
+def details(engine: Engine, rows: np.ndarray, without: Container[type[Model]] = ()) -> Columns:
+    """What the models show of some services."""
+    models = (model for kind, model in engine.models.items() if kind not in without)
+    return {name: values for m in models for name, values in m.service_columns(rows).items()}
+
+
+def _standings(
+    engine: Engine, user: str | None, group: str | None
+) -> tuple[np.ndarray, Columns, Columns]:
     state = engine.state
     rows = rows_of(engine, group)
     verdicts = shared = verdict.for_everyone(state, rows)
     personal = {}
     if user is not None:
-        verdicts, own = _verdicts_for(engine, user, rows, shared)
+        verdicts, own = verdicts_for(engine, key_of(user).repeat(len(rows)), rows, shared)
         personal = {"refused": verdicts["state"] == verdict.REFUSING}
         personal |= {f"personal_{name}": values for name, values in own.items()}
-    standing = columns_of(state.services["shared"]["standing"], rows)
+    ranks = verdict.ranks(state, rows, verdicts)
+    groups, owners = np.unique(state.services["group"][rows], return_inverse=True)
+    places = pc.rank(pa.array(state.groups.texts["name"][groups], pa.string())).to_numpy()
+    order = np.argsort(places.astype(np.int64)[owners] * len(rows) + ranks)
+    rows, standing = rows[order], state.services["shared"]["standing"]
+    log_times = np.where(standing["successes"][rows], standing["log_time"][rows], np.nan)
     columns = {
         **names_of(engine, rows),
-        "state": _STATES.take(verdicts["state"]),
-        **{name: shared[name] for name in ("trust", "low", "high")},
-        "rank": verdict.ranks(state, rows, verdicts),
-        "cost": verdicts["cost"],
-        "response_time": np.exp(
-            np.where(standing["successes"], standing["log_time"], np.nan), dtype=float
-        ),
-        "retired": shared["state"] == verdict.RETIRED,
+        "state": _STATES.take(verdicts["state"][order]),
+        **{name: shared[name][order] for name in ("trust", "low", "high")},
+        "rank": ranks[order],
+        "cost": verdicts["cost"][order],
+        "response_time": np.exp(log_times, dtype=float),
+        "retired": shared["state"][order] == verdict.RETIRED,
     }
-    for model in engine.models.values():
-        columns |= model.service_columns(rows)
-    return table_of(columns | personal).sort_by([("group", "ascending"), ("rank", "ascending")])
+    return rows, columns, {name: values[order] for name, values in personal.items()}
 
 
 def operations(engine: Engine, service: str | None, group: str | None) -> pa.Table:
@@ -55,24 +75,6 @@ def operations(engine: Engine, service: str | None, group: str | None) -> pa.Tab
     rows = columns.pop("service")
     order = [("group", "ascending"), ("service", "ascending"), ("calls", "descending")]
     return table_of(names_of(engine, rows) | columns).sort_by(order)
-
-
-def candidates(engine: Engine, user: str, group: str) -> Candidates:
-    """A group's services as a user finds them, in the order of that user's ranks."""
-    state, rows = engine.state, _members(engine, group)
-    verdicts, own = _verdicts_for(engine, user, rows, verdict.for_everyone(state, rows))
-    order = np.argsort(verdict.ranks(state, rows, verdicts))
-    pairs = peers.pairs_of(state, key_of(user)[0], rows[order])
-    return Candidates(
-        engine[Demand].settings.routing,
-        state.services.texts["name"][rows[order]],
-        verdicts[order],
-        own["response_time"][order],
-        state.pairs["evidence"]["refusals"]["unusual"][pairs],
-        engine[Demand].rates(rows[order]),
-        engine[Pauses].left("pairs", pairs),
-        engine[Pauses].left("services", rows[order]),
-    )
 
 
 def users(engine: Engine) -> pa.Table:
@@ -172,14 +174,16 @@ def _members(engine: Engine, group: str) -> np.ndarray:
     return peers.members(engine.state, engine.state.groups.find(key_of(group))[0])
 
 
-def _verdicts_for(
-    engine: Engine, user: str, rows: np.ndarray, shared: np.ndarray
-) -> tuple[np.ndarray, Columns]:
-    state, key = engine.state, key_of(user)
-    own = forecasts(engine, key.repeat(len(rows)), state.services["key"][rows])
-    if state.users.find(key)[0] < 0:  # nothing sets a stranger apart
-        return shared, own
-    return verdict.for_user(state, rows, shared, key[0], own), own
+def verdicts_for(
+    engine: Engine, users: np.ndarray, rows: np.ndarray, shared: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Each service as the user whose key is beside it finds it, and that user's forecasts."""
+    state = engine.state
+    own = forecasts(engine, users, state.services["key"][rows])
+    verdicts = verdict.for_user(state, rows, shared, users, own)
+    if (strangers := state.users.find(users) < 0).any():  # nothing sets a stranger apart
+        np.putmask(verdicts, strangers, shared)
+    return verdicts, own
 
 
 def table_of(columns: Columns) -> pa.Table:

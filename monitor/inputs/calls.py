@@ -148,6 +148,8 @@ class Receipt:
     accepted: int
     duplicates: int
     rejections: list[Rejection]
+    repeats: Sequence[int] = field(default=(), repr=False, compare=False)
+    """Where the duplicates were among the valid calls, in order."""
 
     @property
     def rejected(self) -> int:

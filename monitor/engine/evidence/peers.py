@@ -22,39 +22,40 @@ def without_stand_ins(state: State, rows: np.ndarray) -> np.ndarray:
     return rows[~state.services["evidence"]["stand_in"][rows]]
 
 
-def pairs_of(state: State, user_key: np.uint64, services: np.ndarray) -> np.ndarray:
-    """The row of a user's pair with each of these services, or -1."""
+def pairs_of(state: State, users: np.uint64 | np.ndarray, services: np.ndarray) -> np.ndarray:
+    """The row of each service's pair with a user, or -1. `users` is one key, or one for each."""
     return state.pairs.find(
-        join_keys(np.full(len(services), user_key), state.services["key"][services])
+        join_keys(np.full(len(services), users), state.services["key"][services])
     )
 
 
-def refusing(state: State, rows: np.ndarray, user_key: np.uint64 | None = None) -> np.ndarray:
-    """Which of these services refuse one user on their own account or, given none, everyone."""
+def refusing(
+    state: State, rows: np.ndarray, users: np.uint64 | np.ndarray | None = None
+) -> np.ndarray:
+    """Which of these services refuse their user on their own account or, given none, everyone."""
 
-    def runs(services: np.ndarray) -> np.ndarray:
-        if user_key is None:
-            return state.services["evidence"]["refusals"][services]
-        return state.pairs["evidence"]["refusals"][pairs_of(state, user_key, services)]
+    def runs(user: np.uint64 | np.ndarray | None, services: np.ndarray) -> tuple[np.ndarray, ...]:
+        if user is None:
+            return state.services["evidence"]["refusals"], services
+        return state.pairs["evidence"]["refusals"], pairs_of(state, user, services)
 
-    found = runs(rows)["unusual"].copy()
+    table, places = runs(users, rows)
+    found = table["unusual"][places]
     if found.any():
         groups = state.services["evidence"]["group"][rows]
-        for group in np.unique(groups[found]):
-            peers = members(state, group)
-            found[groups == group] = np.isin(
-                rows[groups == group], peers[are_refusing(runs(peers))]
-            )
+        keys = np.full(len(rows), 0 if users is None else users, np.uint64)
+        for group, key in set(zip(groups[found], keys[found], strict=True)):
+            peers, asked = members(state, group), (groups == group) & (keys == key)
+            table, places = runs(key or None, peers)
+            found[asked] = np.isin(rows[asked], peers[are_refusing(table[places])])
     return found
 
 
 def refused(state: State, pairs: np.ndarray) -> np.ndarray:
     """Which of these pairs' services refuse their user on their own account."""
     found = state.pairs["evidence"]["refusals"]["unusual"][pairs]
-    users, services = state.pairs["user"][pairs], state.pairs["service"][pairs]
-    for user in np.unique(users[found]):
-        own = found & (users == user)
-        found[own] = refusing(state, services[own].astype(int), state.users["key"][user])
+    users, services = (state.pairs[name][pairs[found]] for name in ("user", "service"))
+    found[found] = refusing(state, services.astype(int), state.users["key"][users])
     return found
 
 

@@ -5,6 +5,7 @@ a tier, and share its calls. What a tier has no capacity for goes on to the next
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,34 +29,44 @@ def is_working(verdicts: np.ndarray) -> np.ndarray:
     return verdict.is_usable(verdicts) & (verdicts["state"] != SILENT)
 
 
-def bar(verdicts: np.ndarray, tolerance: float) -> float:
-    """The trust that is good enough beside these services."""
-    return float((verdicts["trust"] - _margin(verdicts)).max(initial=0)) - tolerance
+def sure_trust(verdicts: np.ndarray) -> np.ndarray:
+    """The trust that each service has at least."""
+    return verdicts["trust"] - _margin(verdicts)
 
 
-def reaches(verdicts: np.ndarray, trust: float) -> np.ndarray:
+def reaches(verdicts: np.ndarray, trust: np.ndarray) -> np.ndarray:
     """Which services may have so much trust. A degraded one gets no benefit of the doubt."""
     return verdicts["trust"] + _margin(verdicts) * (verdicts["state"] != DEGRADED) >= trust
 
 
-def fill(tiers: np.ndarray, terms: Sequence[Terms], demand: float) -> np.ndarray:
-    """Each service's share of `demand` calls a second. If all are full, all take more."""
-    capacities = np.array([each.capacity or np.inf for each in terms])
-    rooms, shares = FILL * capacities / max(demand, 1e-9), np.zeros(len(tiers))
-    for tier in np.unique(tiers):
-        if (left := 1 - shares.sum()) < 1e-9:
+def fill(offers: Sequence[tuple[int, float | None]], demand: float) -> list[float]:
+    """Each service's share of `demand` calls a second, given its tier and its capacity.
+
+    If all are full, all take more.
+    """
+    rooms = [FILL * (capacity or math.inf) / max(demand, 1e-9) for _, capacity in offers]
+    shares, members = [0.0] * len(offers), defaultdict(list)
+    for number, (tier, _) in enumerate(offers):
+        members[tier].append(number)
+    taken = 0.0
+    for _, numbers in sorted(members.items()):
+        if taken > 1 - 1e-9:
             break
-        members = tiers == tier
-        shares[members] = _spread(left, rooms[members])
-    return shares / shares.sum()
+        parts = _spread(1 - taken, [rooms[number] for number in numbers])
+        for number, part in zip(numbers, parts, strict=True):
+            shares[number] = part
+        taken += sum(parts)
+    return [share / taken for share in shares]
 
 
-def _spread(share: float, rooms: np.ndarray) -> np.ndarray:
+def _spread(share: float, rooms: list[float]) -> list[float]:
     """By capacity. A service with no stated limit counts as the largest, and takes the overflow."""
-    limited = np.isfinite(rooms)
-    sizes = np.where(limited, rooms, rooms[limited].max(initial=0) or 1)
-    shares = np.minimum(share * sizes / sizes.sum(), rooms)
-    return shares + ~limited * (share - shares.sum()) / max((~limited).sum(), 1)
+    limits = [room for room in rooms if room < math.inf]
+    largest, unlimited = max(limits, default=1.0), len(rooms) - len(limits)
+    size = sum(limits) + unlimited * largest
+    limited = [min(share * room / size, room) for room in limits]
+    each, parts = (share - sum(limited)) / max(unlimited, 1), iter(limited)
+    return [next(parts) if room < math.inf else each for room in rooms]
 
 
 def _margin(verdicts: np.ndarray) -> np.ndarray:

@@ -1,13 +1,15 @@
 """Which service of a group a user should call next, and which to fall back on."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from monitor.engine.scores import allocation, verdict
-from monitor.engine.scores.verdict import DEGRADED, DOWN, HEALTHY, REFUSING, RETIRED, SILENT, STATES
+from monitor.engine.scores.verdict import DEGRADED, DOWN, REFUSING, RETIRED, SILENT, STATES
 from monitor.settings.routing import RoutingSettings, Terms
 
 BUDGET = 0.05
@@ -19,10 +21,15 @@ BACKOFF, LONGEST_REST = 0.2, 300.0
 FULL_WEIGHT, PROBING_WEIGHT = 100, 20
 """A proxy's weight for its busiest service, and the most for one that is only probed."""
 
+Question = tuple[str, str]
+"""A group, and the user who asks about it."""
+
 _NO_TERMS = Terms()
+_STATES, _NONE = np.array(STATES, object), np.array([None])
+_erfc = np.frompyfunc(math.erfc, 1, 1)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
 class Candidate:
     """A service, with the user's own forecast for it."""
 
@@ -34,7 +41,7 @@ class Candidate:
     """The seconds for which it has asked this user to stay away."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Probe:
     """A service other than the first, and the share of calls that should try it first."""
 
@@ -58,9 +65,16 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
-    """A group's services in one shard, as one user finds them, the best first."""
+    """The services that some questions are about, each as its question's user finds it.
+
+    Most of what an answer costs is the same for one question as for hundreds, so they go together.
+    """
 
     routing: RoutingSettings
+    answered: int
+    """How many of the questions these are for, from the first."""
+    question: np.ndarray
+    """The number of each candidate's question, in rising order."""
     names: np.ndarray
     verdicts: np.ndarray
     response_times: np.ndarray
@@ -69,113 +83,155 @@ class Candidates:
     rates: np.ndarray
     """Calls a second, from everyone."""
     own_pauses: np.ndarray
-    shared_pauses: np.ndarray
-
-    @property
-    def pauses(self) -> np.ndarray:
-        """One user's word keeps no other from a service that the verdict finds healthy."""
-        return np.maximum(self.own_pauses, self.shared_pauses * (self.verdicts["state"] != HEALTHY))
+    pauses: np.ndarray
 
     @classmethod
     def merge(cls, shards: list["Candidates"]) -> "Candidates":
         """Put those that are not retired in the verdict's order, and any that are paused last."""
-        names = [column.name for column in fields(cls)[1:]]
-        columns = [np.concatenate([getattr(shard, name) for shard in shards]) for name in names]
-        joined = cls(shards[0].routing, *columns)
-        order = np.lexsort((joined.verdicts["cost"], joined.pauses > 0))
-        order = order[joined.verdicts["state"][order] != RETIRED]
-        return cls(joined.routing, *(column[order] for column in columns))
+        each = ([getattr(shard, column) for shard in shards] for column in _COLUMNS)
+        columns = [parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in each]
+        joined = cls(shards[0].routing, min(shard.answered for shard in shards), *columns)
+        order = np.lexsort((joined.verdicts["cost"], joined.pauses > 0, joined.question))
+        wanted = (joined.verdicts["state"] != RETIRED) & (joined.question < joined.answered)
+        order = order[wanted[order]]
+        return cls(joined.routing, joined.answered, *(column.take(order) for column in columns))
+
+    def spans(self, among: np.ndarray | slice = slice(None)) -> Iterator[slice]:
+        """Where each question's candidates lie among some of all."""
+        edges = self.question[among].searchsorted(np.arange(self.answered + 1)).tolist()
+        return map(slice, edges, edges[1:])
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """For each candidate, the sum of the values of all that its question has."""
+        return np.bincount(self.question, values)[self.question]
+
+    def most(self, values: np.ndarray) -> np.ndarray:
+        """Likewise the largest value, or 0."""
+        largest = np.zeros(self.answered)
+        np.maximum.at(largest, self.question, values)
+        return largest[self.question]
 
 
-def choose(group: str, user: str, shards: list[Candidates]) -> Choice:
-    """Order a group's candidates, by their terms if any has some, and share out the first tries."""
-    found = Candidates.merge(shards)
-    if not len(found.names):
-        return Choice(group, user, [], [], all_bad=False)
-    names, verdicts = found.names.tolist(), found.verdicts
-    has_terms = not found.routing.services.keys().isdisjoint(names)
-    order, loads, probes = (has_terms and _by_terms(found)) or _by_verdict(found)
-    shares = (probes + loads * (1 - probes.sum())).tolist()
-    states, chances = verdicts["state"].tolist(), verdicts["trust"].tolist()
-    seconds = [None if math.isnan(time) else time for time in found.response_times.tolist()]
-    pauses = found.pauses.tolist()
-    services = [
-        Candidate(names[i], chances[i], seconds[i], STATES[states[i]], pauses[i] or None)
-        for i in order
-        if states[i] != REFUSING
-    ]
-    first = services[0].service if services else None
-    explore = [Probe(names[i], shares[i]) for i in order if shares[i] and names[i] != first]
-    usable = verdict.is_usable(verdicts)
-    all_bad = not usable.all() and not allocation.is_working(verdicts).any()
-    return Choice(group, user, services, explore, bool(all_bad))
+_COLUMNS = [column.name for column in fields(Candidates)[2:]]
 
 
-def weigh(shards: list[Candidates]) -> dict[str, int]:
-    """Each service's weight in a proxy, from 1 to 100. A proxy spreads load, with terms or none.
+class _Plan(NamedTuple):
+    """For each candidate: its place in the order, its share of the load, and why to probe it."""
 
-    It is empty for a group that is not being called, whose weights should stay as they are.
+    places: np.ndarray
+    loads: np.ndarray
+    lead: np.ndarray
+    """How far its usual self is ahead of what it must beat."""
+    least: np.ndarray
+    """The smallest share that probes it."""
+
+
+def choose(questions: Sequence[Question], shards: list[Candidates]) -> list[Choice]:
+    """Order each group's candidates, by their terms if any has some, and share out the first tries.
+
+    It answers the first questions, as many as the shards did.
     """
     found = Candidates.merge(shards)
-    if (found.verdicts["state"] == SILENT).all():
-        return {}
-    weights = np.full(len(found.names), FULL_WEIGHT)
-    if plan := _by_terms(found):
-        _, loads, probes = plan
-        # A proxy cannot rest a service between probes, and 0 would take it out for good.
-        shares = np.where(loads, loads, np.maximum(probes, found.routing.standby_share))
-        most = np.where(loads, FULL_WEIGHT, PROBING_WEIGHT)
-        weights = np.clip(np.rint(FULL_WEIGHT * shares / loads.max()), 1, most).astype(int)
-    return dict(zip(found.names.tolist(), weights.tolist(), strict=True))
+    verdicts, states, plan = found.verdicts, found.verdicts["state"], _by_verdict(found)
+    if named := found.routing.services:
+        has_terms = found.total(np.array([name in named for name in found.names], bool)) > 0
+        applies, by_terms = _by_terms(found, has_terms)
+        plan = _Plan(*(np.where(applies, *both) for both in zip(by_terms, plan, strict=True)))
+    probes = _probes(found, plan)
+    shares = probes + plan.loads * (1 - found.total(probes))
+
+    order = np.lexsort((plan.places, found.question))
+    offered = order[states[order] != REFUSING]
+    is_first = np.zeros(len(order), bool)
+    is_first[offered[np.diff(found.question[offered], prepend=-1) > 0]] = True
+    probed = order[((shares > 0) & ~is_first)[order]]
+    times, pauses = found.response_times[offered], found.pauses[offered]
+    columns = (
+        found.names[offered],
+        verdicts["trust"][offered],
+        np.where(np.isnan(times), _NONE, times),
+        _STATES[states[offered]],
+        np.where(pauses, pauses, _NONE) if pauses.any() else _NONE.repeat(len(pauses)),
+    )
+    services = list(map(Candidate, *(column.tolist() for column in columns)))
+    explore = list(map(Probe, found.names[probed].tolist(), shares[probed].tolist()))
+
+    unusable, working = (
+        np.bincount(found.question, marked, found.answered)
+        for marked in (~verdict.is_usable(verdicts), allocation.is_working(verdicts))
+    )
+    all_bad = ((unusable > 0) & (working == 0)).tolist()
+    parts = zip(questions, found.spans(offered), found.spans(probed), all_bad, strict=False)
+    return [Choice(*asked, services[a], explore[b], bad) for asked, a, b, bad in parts]
 
 
-_Plan = tuple[list[int], np.ndarray, np.ndarray]
-"""The order of the candidates, their shares of the load, and the shares that probe them."""
+def weigh(shards: list[Candidates]) -> list[dict[str, int]]:
+    """Each service's weight in a proxy, from 1 to 100. A proxy spreads load, with terms or none.
+
+    There are none for a group that is not being called, whose weights should stay as they are.
+    """
+    found = Candidates.merge(shards)
+    applies, plan = _by_terms(found, np.ones(len(found.names), bool))
+    loads, probes = plan.loads, _probes(found, plan)
+    # A proxy cannot rest a service between probes, and 0 would take it out for good.
+    shares = np.where(loads, loads, np.maximum(probes, found.routing.standby_share))
+    most = np.where(loads, FULL_WEIGHT, PROBING_WEIGHT)
+    weights = np.clip(
+        np.rint(FULL_WEIGHT * shares / np.where(applies, found.most(loads), 1)), 1, most
+    )
+    weights = np.where(applies, weights, FULL_WEIGHT).astype(int)
+    called = np.flatnonzero(found.total(found.verdicts["state"] != SILENT))
+    weighed = list(zip(found.names[called].tolist(), weights[called].tolist(), strict=True))
+    return [dict(weighed[span]) for span in found.spans(called)]
 
 
 def _by_verdict(found: Candidates) -> _Plan:
     """The best takes the load. Another is probed as far as its usual self may be better."""
     verdicts, speed = found.verdicts, verdict.speed_cost(found.verdicts)
-    first, usual = (np.sqrt(1 - verdicts[chance]) + speed for chance in ("trust", "usual"))
-    loads = np.zeros(len(verdicts))
-    loads[0] = verdicts["state"][0] != REFUSING
+    now, usual = (np.sqrt(1 - verdicts[chance]) + speed for chance in ("trust", "usual"))
+    places, best = np.arange(len(verdicts)), found.question.searchsorted(found.question)
+    loads = 1.0 * ((places == best) & (verdicts["state"] != REFUSING))
     # Only the others' answers can tell whether refusals are the first one's fault or the caller's.
-    lead = np.inf if found.refused_lately[0] else first[0] - usual
-    return list(range(len(verdicts))), loads, _probes(found, loads, lead, LEAST_SHARE)
+    lead = np.where(found.refused_lately[best], np.inf, now[best] - usual)
+    return _Plan(places, loads, lead, np.full(len(places), LEAST_SHARE))
 
 
-def _by_terms(found: Candidates) -> _Plan | None:
-    """Those that are good enough take the load, if any is."""
+def _by_terms(found: Candidates, wanted: np.ndarray) -> tuple[np.ndarray, _Plan]:
+    """Those that are good enough take the load. It applies to a wanted question if any works."""
     verdicts, routing = found.verdicts, found.routing
-    working = allocation.is_working(verdicts) & (found.pauses == 0)
-    if not working.any():
-        return None
-    bar = allocation.bar(verdicts[working], routing.tolerance)
+    working = wanted & allocation.is_working(verdicts) & (found.pauses == 0)
+    bar = found.most(working * allocation.sure_trust(verdicts)) - routing.tolerance
     good = working & allocation.reaches(verdicts, bar)
     terms = [routing.services.get(name, _NO_TERMS) for name in found.names]
     tiers = allocation.tiers(terms)
     # The rest follow in the verdict's order, for the calls that the good ones have no room for.
     places = np.where(good, tiers, len(tiers) + np.arange(len(tiers)))
-    loads, offered = np.zeros(len(tiers)), [terms[i] for i in np.flatnonzero(working)]
-    loads[working] = allocation.fill(places[working], offered, found.rates.sum())
+    offers = [(place, each.capacity) for place, each in zip(places.tolist(), terms, strict=True)]
+    offers = list(compress(offers, working.tolist()))
+    demands = np.bincount(found.question, found.rates, found.answered).tolist()
+    loads = np.zeros(len(tiers))
+    loads[working] = [
+        share
+        for span, demand in zip(found.spans(working), demands, strict=True)
+        for share in allocation.fill(offers[span], demand)
+    ]
     # A service is worth probing if it would take load, were it as good as it usually is.
-    wanted = tiers <= tiers[loads > 0].max()
-    lead = np.where(wanted, math.sqrt(1 - bar) - np.sqrt(1 - verdicts["usual"]), -np.inf)
-    lead[found.refused_lately[loads > 0].all() & working] = np.inf
-    probes = _probes(found, loads, lead, np.where(working, routing.standby_share, LEAST_SHARE))
-    return np.argsort(places, kind="stable").tolist(), loads, probes
+    is_worth = tiers <= found.most(1.0 * tiers * (loads > 0))
+    lead = np.where(is_worth, np.sqrt(1 - bar) - np.sqrt(1 - verdicts["usual"]), -np.inf)
+    lead[working & (found.total((loads > 0) & ~found.refused_lately) == 0)] = np.inf
+    least = np.where(working, routing.standby_share, LEAST_SHARE)
+    return found.total(working) > 0, _Plan(places, loads, lead, least)
 
 
-def _probes(
-    found: Candidates, loads: np.ndarray, lead: np.ndarray | float, least: np.ndarray | float
-) -> np.ndarray:
+def _probes(found: Candidates, plan: _Plan) -> np.ndarray:
     """Probe the idle by the chance that their lead is real, and back off during trouble."""
     verdicts, states = found.verdicts, found.verdicts["state"]
-    hope = ndtr(2 * lead * np.sqrt(verdicts["calls"] + 1))
-    replaced = verdicts["gone"] & (states[0] < DEGRADED)
+    # The normal distribution's tail. SciPy's would add 20 MB to every process.
+    hope = _erfc(-plan.lead * np.sqrt(2 * (verdicts["calls"] + 1))).astype(float) / 2
+    replaced = verdicts["gone"] & (states[found.question.searchsorted(found.question)] < DEGRADED)
     hope[(states == REFUSING) | replaced | (found.pauses > 0)] = 0
-    shares = np.maximum(BUDGET * hope, least)
+    shares = np.maximum(BUDGET * hope, plan.least)
     rest = np.minimum(BACKOFF * verdicts["trouble_seconds"], LONGEST_REST)
     resting = ((states == DOWN) & (verdicts["idle"] < rest)) | (found.own_pauses > 0)
-    shares[resting | (loads > 0)] = 0
-    return shares * BUDGET / max(shares.sum(), BUDGET)
+    shares[resting | (plan.loads > 0)] = 0
+    return shares * BUDGET / np.maximum(found.total(shares), BUDGET)

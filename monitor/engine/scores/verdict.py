@@ -70,23 +70,23 @@ def for_user(
     state: State,
     rows: np.ndarray,
     shared: np.ndarray,
-    user_key: np.uint64,
+    users: np.ndarray,
     forecasts: dict[str, np.ndarray],
 ) -> np.ndarray:
-    """The same services as one user finds them, given everyone's verdicts and its forecasts."""
-    verdicts = shared.copy()
+    """The same services, each as the user with the key beside it finds it, given its forecasts."""
+    verdicts = shared.take(np.arange(len(rows)))  # `copy` goes field by field
     _personalize(
         state.services["evidence"],
         state.services["shared"],
         state.services["operations"]["routed"],
         state.pairs["evidence"],
         rows,
-        peers.pairs_of(state, user_key, rows),
+        peers.pairs_of(state, users, rows),
         forecasts["trust"],
         np.log(forecasts["response_time"]),
         verdicts,
     )
-    return _settle(state, rows, verdicts, peers.refusing(state, rows, user_key))
+    return _settle(state, rows, verdicts, peers.refusing(state, rows, users))
 
 
 def rank_within(groups: np.ndarray, *criteria: np.ndarray) -> np.ndarray:
@@ -110,7 +110,7 @@ def is_usable(verdicts: np.ndarray) -> np.ndarray:
 
 
 def speed_cost(verdicts: np.ndarray) -> np.ndarray:
-    return SPEED_WORTH * np.nan_to_num(verdicts["log_time"])
+    return SPEED_WORTH * np.where(np.isnan(verdicts["log_time"]), 0, verdicts["log_time"])
 
 
 def _settle(
