@@ -26,7 +26,7 @@ from monitor.inputs.remote import base_url
 from monitor.inputs.validation import validate
 from monitor.serve.otlp import PROTOBUF, decode_traces
 from monitor.settings.inputs import InputsSettings
-from monitor.state.commits import Commit, Header
+from monitor.state.commits import Commit, Header, Reader
 from tests.inputs.logs.reading import read
 from tests.inputs.logs.test_formats import envoy, envoy_json, istio, nginx
 from tests.inputs.otlp.exports import as_json, export, span
@@ -121,7 +121,7 @@ PARSERS = {
         [Note({"malformed": 2}, retire="a").header()[1]],
     ),
     "envelopes": (Envelope.decode, [Envelope("a:0", Place(0), Place(1), retire="a").encode()]),
-    "commits": (Commit.decode, [bytes(Commit(Header({"offset": 1})).encode())]),
+    "commits": (lambda data: Reader([data]), list(Commit(Header({"offset": 1})).encode())),
 }
 
 

@@ -84,7 +84,7 @@ class Worker:
     async def _load_routes(self, routes: Routes, topics: Topics) -> None:
         def residents(shard: int) -> object:
             replica = Replica(RedisStore(self._namespace, shard), self._settings)
-            replica.apply(replica.fetch())
+            replica.load()
             return replica.monitor.services()["service"]
 
         if not await routes.load():  # imported state comes with no routes

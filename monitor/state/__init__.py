@@ -1,1 +1,1 @@
-"""Durable state: a snapshot and a log of what came after, behind one small store interface."""
+"""Durable state: a log of commits, behind one small store interface."""

@@ -1,24 +1,21 @@
 """The stored form of a commit."""
 
-import struct
-import zlib
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import pyarrow as pa
 
-from monitor.errors import StateError
+from monitor.engine.core.state import Part, State
 from monitor.inputs.calls import Batch
 from monitor.inputs.ipc import encode_arrow
 from monitor.settings import Settings
+from monitor.state.frames import Frames, compress, decompress, framed
 
 if TYPE_CHECKING:
     from monitor.trust_monitor import TrustMonitor
-
-FORMAT = 1
-_MAGIC = b"trustmon"
-_PREFIX = struct.Struct("<8sII")  # magic, format, CRC-32 of the rest
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -51,43 +48,39 @@ class LoggedBatch(msgspec.Struct, frozen=True):
         monitor.count_rejected(self.rejected)
 
 
-class Commit(msgspec.Struct, frozen=True):
-    """A snapshot, the rows changed since the last commit with rows, or the batches just learned."""
+class Commit(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An entry's first frame. It holds the batches just learned, or is followed by rows."""
 
     header: Header
-    is_snapshot: bool = False
-    rows: memoryview = memoryview(b"")
     batches: list[LoggedBatch] = []
+    parts: int = 0
+    """How many frames of rows follow. Every row changed since the last such commit is in one."""
     settings: dict[str, Any] = {}
-    """With a snapshot: the engine's settings, which hold for the whole log."""
+    """With rows: the engine's settings, which hold until the next rows."""
+    keep_from: str | None = None
+    """The oldest entry that is still needed, if this commit made any needless."""
+    rows: memoryview | None = None
+    """Release 0.1 wrote a single frame, with the rows here."""
 
-    @classmethod
-    def snapshot(cls, header: Header, monitor: "TrustMonitor") -> "Commit":
-        return cls(
-            header, True, memoryview(monitor.snapshot()), settings=engine_settings(monitor.settings)
-        )
+    def encode(self, state: State | None = None, parts: Iterable[Part] = ()) -> Iterator[bytes]:
+        """The entry's chunks. Rows are read as these are taken, so few are in memory twice."""
+        rows = (compress(state.encode({p.table: p.numbers})) for p in parts) if state else ()
+        return framed(chain([msgspec.msgpack.encode(self)], rows))
 
-    def encode(self) -> bytearray:
-        data = bytearray(_PREFIX.size)  # in place, since a snapshot can be large
-        msgspec.msgpack.Encoder().encode_into(self, data, _PREFIX.size)
-        _PREFIX.pack_into(data, 0, _MAGIC, FORMAT, zlib.crc32(memoryview(data)[_PREFIX.size :]))
-        return data
 
-    @classmethod
-    def decode(cls, data: bytes | bytearray) -> "Commit":
-        """Read a commit, refusing one that is foreign, damaged or of a newer format."""
-        if len(data) < _PREFIX.size or not data.startswith(_MAGIC):
-            raise StateError("the stored state is not trustmon's")
-        _, version, checksum = _PREFIX.unpack_from(data)
-        if version > FORMAT:
-            raise StateError(
-                f"the stored state has format {version}, and this trustmon reads up to {FORMAT}: "
-                "upgrade trustmon"
-            )
-        body = memoryview(data)[_PREFIX.size :]
-        if zlib.crc32(body) != checksum:
-            raise StateError("the stored state is damaged: restore it with `trustmon state import`")
-        return msgspec.msgpack.decode(body, type=cls)
+class Reader:
+    """Reads an entry, refusing one that is foreign, damaged or of a newer format."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self.frames = Frames(chunks)
+        self.commit = msgspec.msgpack.decode(self.frames.read(), type=Commit)
+
+    def load_rows(self, state: State) -> list[Part]:
+        """Put the commit's rows into a state, and say which they were."""
+        if self.commit.rows:
+            return state.load_part(self.commit.rows)
+        blobs = (decompress(self.frames.read()) for _ in range(self.commit.parts))
+        return [part for blob in blobs for part in state.load_part(blob)]
 
 
 def engine_settings(settings: Settings) -> dict[str, Any]:

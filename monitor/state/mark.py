@@ -12,6 +12,7 @@ class Mark:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._file: int | None = None
 
     def read(self) -> int:
         try:
@@ -22,8 +23,12 @@ class Mark:
     def write(self, number: int) -> None:
         """Overwrite it in place, so that a kill never finds it empty."""
         with suppress(OSError):  # the commit stands
-            file = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600)
-            try:
-                os.write(file, b"%0*d" % (_DIGITS, number))
-            finally:
-                os.close(file)
+            if self._file is None:
+                self._file = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600)
+            os.lseek(self._file, 0, os.SEEK_SET)
+            os.write(self._file, b"%0*d" % (_DIGITS, number))
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None

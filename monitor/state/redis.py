@@ -1,16 +1,15 @@
 """A namespace's state in Redis.
 
-Each shard has four keys under `trustmon:NAMESPACE:SHARD:`. `owner` is the writer's random token,
-`log` lists the entries as `ID:CHUNKS`, `chunks` maps `ID:N` to bytes, and `staged` holds the
-chunks of a snapshot until it is whole.
+Each shard has three keys under `trustmon:NAMESPACE:SHARD:`. `owner` is the writer's random token,
+`log` lists the entries as `ID:CHUNKS`, and `chunks` maps `ID:N` to bytes. An entry's chunks are
+written first, with no script, and count only once a script has listed it.
 """
 
 import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from io import BytesIO
+from functools import cache, partial
 from typing import Any
 from uuid import uuid4
 
@@ -21,31 +20,41 @@ from redis.retry import Retry
 
 from monitor.errors import SettingsError, StateError, TrustmonError, UnavailableError
 from monitor.settings.cluster import ClusterSettings
-from monitor.state.store import Entry, FencedError
+from monitor.state.store import Entry, FencedError, GoneError
 
 TIMEOUT = 10.0
+_RECENT = 64  # a reader that keeps up is among this many last entries
 
-# Every script takes the owner's token and the id of the entry that it expects to be last. The
+# A commit takes the owner's token and the id of the entry that it expects to be last. The
 # token stops a writer that was replaced, and the id one whose Redis has lost its latest writes.
 FENCE = """
 local last = redis.call('LINDEX', KEYS[2], -1) or ':'
 if redis.call('GET', KEYS[1]) ~= ARGV[1] or last:match('^(.*):') ~= ARGV[2] then return 0 end
 """
 _APPEND = """
-for n = 4, #ARGV do redis.call('HSET', KEYS[3], ARGV[3] .. ':' .. (n - 4), ARGV[n]) end
-return redis.call('RPUSH', KEYS[2], ARGV[3] .. ':' .. (#ARGV - 3))
-"""
-_STAGE = """
-redis.call('HSET', KEYS[4], ARGV[3] .. ':' .. ARGV[4], ARGV[5])
+for n = 0, ARGV[4] - 1 do
+  if redis.call('HEXISTS', KEYS[3], ARGV[3] .. ':' .. n) == 0 then return 0 end
+end
+redis.call('RPUSH', KEYS[2], ARGV[3] .. ':' .. ARGV[4])
+while ARGV[5] ~= '' do
+  local id, count = redis.call('LINDEX', KEYS[2], 0):match('^(.*):(.*)')
+  if id == ARGV[5] or id == ARGV[3] then break end
+  for n = 0, count - 1 do redis.call('HDEL', KEYS[3], id .. ':' .. n) end
+  redis.call('LPOP', KEYS[2])
+end
 return 1
 """
-_FLIP = """
-if redis.call('HLEN', KEYS[4]) ~= tonumber(ARGV[4]) then return 0 end
-redis.call('UNLINK', KEYS[2], KEYS[3])
-redis.call('RENAME', KEYS[4], KEYS[3])
-return redis.call('RPUSH', KEYS[2], ARGV[3] .. ':' .. ARGV[4])
+# It first deletes the chunks of commits that were cut short, as they may be what fills Redis.
+_CLAIM = """
+local listed = {}
+for _, entry in ipairs(redis.call('LRANGE', KEYS[2], 0, -1)) do
+  listed[entry:match('^(.*):')] = true
+end
+for _, chunk in ipairs(redis.call('HKEYS', KEYS[3])) do
+  if not listed[chunk:match('^(.*):')] then redis.call('HDEL', KEYS[3], chunk) end
+end
+redis.call('SET', KEYS[1], ARGV[1])
 """
-
 
 _CLUSTER_MODE = (
     "Redis runs in cluster mode, and trustmon commits several keys at once: "
@@ -153,67 +162,63 @@ class RedisStore:
 
     def __init__(self, namespace: Namespace, shard: int) -> None:
         self._namespace, self._client = namespace, namespace.client
-        names = ("owner", "log", "chunks", "staged")
-        self._keys = [namespace.key(f"{shard}:{name}") for name in names]
-        self._owner, self._log, self._chunks, self._staged = self._keys
+        self._keys = [namespace.key(f"{shard}:{name}") for name in ("owner", "log", "chunks")]
+        _, self._log, self._chunks = self._keys
+        self._staged = namespace.key(f"{shard}:staged")  # release 0.1 may have left it
         self._token = uuid4().hex
 
     def claim(self) -> None:
         self._namespace.check()
         self._token = uuid4().hex
         with self._namespace.errors():
-            self._client.unlink(self._staged)  # first, as it may be what fills Redis
-            self._client.set(self._owner, self._token)
+            self._client.unlink(self._staged)
+            self._client.eval(_CLAIM, 3, *self._keys, self._token)
 
     def read(self, after: str | None = None) -> list[Entry]:
-        with self._namespace.errors():
+        log = self._list(last=_RECENT) if after else {}
+        if after not in log:
             log = self._list()
-            while (entries := self._load(log, after)) is None:
-                log, listed = self._list(), log
-                if log == listed:  # so no snapshot took the chunks away
-                    raise StateError(
-                        f"{self._chunks} in Redis is incomplete: delete {self._log} to rebuild "
-                        "the shard from Kafka"
-                    )
-        if after is not None and not log:
-            raise LookupError(after)
-        return entries
+        ids = list(log)
+        if after is not None:
+            if after not in log:
+                raise GoneError(after)
+            ids = ids[ids.index(after) + 1 :]
+        return [Entry(id_, partial(self._read_chunks, id_, log[id_])) for id_ in ids]
 
-    def append(self, entry: Entry, after: str) -> None:
-        self._write(_APPEND, after, entry.id, *entry.chunks())
-
-    def replace(self, snapshot: Entry, after: str | None) -> None:
-        chunks = list(snapshot.chunks())
-        for number, chunk in enumerate(chunks):
-            self._write(_STAGE, after, snapshot.id, number, chunk)
-        self._write(_FLIP, after, snapshot.id, len(chunks))
+    def append(self, entry: Entry, after: str | None, keep_from: str | None = None) -> None:
+        fields: list[str] = []
+        with self._namespace.errors():
+            for chunk in entry.chunks():
+                fields.append(f"{entry.id}:{len(fields)}")
+                self._client.hset(self._chunks, fields[-1], chunk)
+            arguments = (self._token, after or "", entry.id, len(fields), keep_from or "")
+            if not self._client.eval(FENCE + _APPEND, 3, *self._keys, *arguments):
+                self._client.hdel(self._chunks, *fields)
+                raise FencedError("another worker took the shard, or Redis lost its latest writes")
 
     def close(self) -> None:
         self._token = uuid4().hex
         self._client.connection_pool.disconnect(inuse_connections=False)
 
-    def _list(self) -> list[list[str]]:
-        return [item.decode().split(":") for item in self._client.lrange(self._log, 0, -1)]
-
-    def _load(self, log: list[list[str]], after: str | None) -> list[Entry] | None:
-        """The listed entries that follow `after`, or None if a chunk is gone."""
-        ids = [id_ for id_, _ in log]
-        entries = []
-        for id_, count in log[ids.index(after) + 1 :] if after in ids else log:
-            data = BytesIO()  # a join would hold the entry twice
-            for number in range(int(count)):
-                if (chunk := self._client.hget(self._chunks, f"{id_}:{number}")) is None:
-                    return None
-                data.write(chunk)
-            entries.append(Entry(id_, data.getvalue()))
-        return entries
-
-    def _write(self, script: str, after: str | None, *arguments: object) -> None:
+    def _list(self, last: int = 0) -> dict[str, int]:
+        """Each entry's number of chunks: for all entries, or for the last few."""
         with self._namespace.errors():
-            fence = (self._token, after or "")
-            done = self._client.eval(FENCE + script, 4, *self._keys, *fence, *arguments)
-        if not done:
-            raise FencedError("another worker took the shard, or Redis lost its latest writes")
+            items = [item.decode().split(":") for item in self._client.lrange(self._log, -last, -1)]
+        return {id_: int(count) for id_, count in items}
+
+    def _read_chunks(self, id_: str, count: int) -> Iterator[bytes]:
+        for number in range(count):
+            with self._namespace.errors():
+                chunk = self._client.hget(self._chunks, f"{id_}:{number}")
+            if chunk is not None:
+                yield chunk
+            elif id_ not in self._list():
+                raise GoneError(id_)
+            else:
+                raise StateError(
+                    f"{self._chunks} in Redis is incomplete: delete {self._log} to rebuild "
+                    "the shard from Kafka"
+                )
 
 
 def open_stores(settings: ClusterSettings, shards: int | None = None) -> list[RedisStore]:

@@ -4,12 +4,12 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from io import BytesIO
+from functools import partial
 from pathlib import Path
 
 from monitor.errors import StateError, UnavailableError
 from monitor.state.mark import Mark
-from monitor.state.store import Entry, FencedError
+from monitor.state.store import Entry, FencedError, GoneError
 
 _LAYOUT = 1
 # These write nothing, so the state can still be loaded from a full disk.
@@ -17,6 +17,7 @@ _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA journal_size_limit = 8388608;
+    PRAGMA wal_autocheckpoint = 250;  -- within that limit: a file that grows is slower to sync
     PRAGMA secure_delete = OFF;
 """
 _TABLES = f"""
@@ -56,42 +57,51 @@ class SqliteStore:
             database.executescript(_PRAGMAS if has_tables else _PRAGMAS + _TABLES)
 
     def read(self, after: str | None = None) -> list[Entry]:
-        found: dict[str, BytesIO] = defaultdict(BytesIO)  # a join would hold each entry twice
+        found: dict[str, list[int]] = defaultdict(list)
         with self._translated_errors():
             if self._database is None:
                 self._refuse_loss()
             if self._path.exists() and self._has_tables(database := self._connect()):
-                for entry, chunk in database.execute(
-                    "SELECT entry, data FROM chunks WHERE number >= "
+                for entry, number in database.execute(
+                    "SELECT entry, number FROM chunks WHERE number >= "
                     "(SELECT coalesce(max(number), 0) FROM chunks WHERE entry = ?) ORDER BY number",
                     [after],
                 ):
-                    found[entry].write(chunk)
-        if after is not None and not found:
-            raise LookupError(after)
-        return [Entry(entry, data.getvalue()) for entry, data in found.items() if entry != after]
+                    found[entry].append(number)
+        if after is not None and not found.pop(after, None):
+            raise GoneError(after)
+        return [Entry(entry, partial(self._chunks, entry, found[entry])) for entry in found]
 
-    def append(self, entry: Entry, after: str) -> None:
-        self._write(entry, after, keep_log=True)
-
-    def replace(self, snapshot: Entry, after: str | None) -> None:
-        self._write(snapshot, after, keep_log=False)
+    def append(self, entry: Entry, after: str | None, keep_from: str | None = None) -> None:
+        with self._translated_errors(), self._connect() as database:
+            number, last = _last_chunk(database)
+            if self._lock is None or last != after:
+                raise FencedError(f"the state in {self._folder} has another writer")
+            if keep_from is not None:  # first, so that the entry takes the pages that this frees
+                database.execute(
+                    "DELETE FROM chunks WHERE number < coalesce("
+                    "(SELECT number FROM chunks WHERE entry = ? ORDER BY number LIMIT 1), ?)",
+                    [keep_from, number + 1],
+                )
+            for chunk in entry.chunks():
+                number += 1
+                database.execute("INSERT INTO chunks VALUES (?, ?, ?)", [number, entry.id, chunk])
+        self._mark.write(number)
 
     def close(self) -> None:
         for connection in filter(None, [self._database, self._lock]):
             connection.close()
         self._database = self._lock = None
+        self._mark.close()
 
-    def _write(self, entry: Entry, after: str | None, keep_log: bool) -> None:
-        with self._translated_errors(), self._connect() as database:
-            number, last = _last_chunk(database)
-            if self._lock is None or last != after:
-                raise FencedError(f"the state in {self._folder} has another writer")
-            if not keep_log:
-                database.execute("DELETE FROM chunks")
-            chunks = [(n, entry.id, data) for n, data in enumerate(entry.chunks(), number + 1)]
-            database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", chunks)
-        self._mark.write(number + len(chunks))
+    def _chunks(self, entry: str, numbers: list[int]) -> Iterator[bytes]:
+        query = "SELECT data FROM chunks WHERE number = ? AND entry = ?"
+        for number in numbers:
+            with self._translated_errors():
+                found = self._connect().execute(query, [number, entry]).fetchall()
+            if not found:
+                raise GoneError(entry)
+            yield found[0][0]
 
     def _refuse_loss(self) -> None:
         """SQLite takes a damaged WAL for one that a crash cut short, and an empty file for new."""
@@ -154,7 +164,7 @@ class SqliteStore:
 
 
 def _last_chunk(database: sqlite3.Connection) -> tuple[int, str | None]:
-    """Its number, which rises through snapshots too, and its entry."""
+    """Its number, which never comes again, and its entry."""
     found = database.execute("SELECT number, entry FROM chunks ORDER BY number DESC LIMIT 1")
     return found.fetchone() or (0, None)
 

@@ -15,8 +15,9 @@ from aiokafka.errors import KafkaError
 
 from monitor.cluster.producer import PARTITIONS
 from monitor.settings.cluster import ClusterSettings
-from monitor.state.commits import Commit
+from monitor.state.commits import Reader
 from monitor.state.redis import open_stores
+from monitor.state.store import GoneError
 from tests.cluster.processes import WorkerProcess
 from tests.cluster.traffic import Traffic
 from tests.servers import wait_until
@@ -90,7 +91,9 @@ class Victim(ExitStack):
 
     def _headers(self):
         stores = open_stores(ClusterSettings(redis=self.redis.primary.url))
-        return [Commit.decode(log[-1].data).header for store in stores if (log := store.read())]
+        while True:
+            with suppress(GoneError):
+                return [Reader(e.chunks()).commit.header for s in stores for e in s.read()[-1:]]
 
     def _launch_worker(self):
         directory = self._directory / f"worker-{next(self._numbers)}"

@@ -21,6 +21,7 @@ from monitor.state.redis import open_stores
 from tests.cluster.processes import WorkerProcess
 from tests.cluster.rig import call, cancel, some_calls
 from tests.servers import free_port, wait_until
+from tests.state.store_contract import contents, entry
 
 
 def counts(rows):
@@ -236,12 +237,12 @@ async def test_state_of_a_newer_format_is_refused_untouched(rig):
     await cancel(worker)
     [store] = open_stores(rig.settings().cluster)
     store.claim()
-    *_, last = log = store.read()
-    newer = log[0]._replace(id="newer", data=log[0].data[:8] + b"\xff" + log[0].data[9:])
-    store.replace(newer, last.id)
+    *_, (last, data) = contents(store)
+    store.append(entry("newer", data[:8] + b"\xff" + data[9:]), last)
+    log = contents(store)
     with pytest.raises(StateError, match="upgrade trustmon"):
         await rig.worker()
-    assert store.read() == [newer]
+    assert contents(store) == log
 
 
 def test_the_command_says_what_it_lacks(trustmon):

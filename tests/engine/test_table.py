@@ -28,11 +28,20 @@ def test_a_keyed_table_agrees_with_a_dict(seed):
         assert len(table) == len(expected) == len(set(expected.values()))
 
 
+def test_a_keyed_table_never_holds_more_than_its_capacity_while_it_grows():
+    table = KeyedTable(1000, {})
+    for first in range(1, 1030, 37):
+        held = table.size, table.rows
+        table.admit(np.arange(first, first + 37, dtype=np.uint64))
+        assert table.rows is held[1] or 2 * held[0] <= 1000
+    assert len(table) == 1000 == len(table.rows) - 1
+
+
 def test_rows_stored_with_other_fields_keep_those_that_remain():
     old = Table({"model": record(gone="f4", kept="f8")})
     old.append(np.array([((1, 2),)], old.rows.dtype), 0, 10)
     new = Table({"added": "i4", "model": record(kept="f8", added="f4")})
-    new.load(old.dump(whole=True))
+    new.load(old.dump(np.arange(1)))
     assert new.rows[: new.size].tolist() == [(0, (2.0, 0.0))]
 
 

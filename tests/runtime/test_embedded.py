@@ -12,7 +12,7 @@ from monitor.inputs.validation import validate
 from monitor.runtime import embedded
 from monitor.runtime.embedded import EmbeddedBackend
 from monitor.settings import Settings
-from monitor.state.commits import Commit
+from monitor.state.commits import Reader
 from monitor.state.sqlite import SqliteStore
 from monitor.views.totals import sum_totals
 from tests.delivery.shard import OVER, PAGED, outage
@@ -28,12 +28,12 @@ class GatedStore(SqliteStore):
         self.open.set()
         self.failure = None
 
-    def _write(self, *arguments, **options):
+    def append(self, *arguments, **options):
         self.entered.set()
         assert self.open.wait(120)
         if self.failure:
             raise self.failure
-        super()._write(*arguments, **options)
+        super().append(*arguments, **options)
 
     async def hold(self, backend):
         """Start a commit of one call, and keep it from finishing."""
@@ -127,8 +127,8 @@ async def test_a_commit_in_which_an_alert_changed_stores_rows_and_others_only_ca
     for span in [(0, 100), (100, 500), (500, PAGED), (PAGED, PAGED + 1), (PAGED + 1, OVER)]:
         calls = scene.calls[scene.among(*span)]
         await backend.submit(validate(calls, Settings().inputs, time.time()))
-        last = await backend.read(lambda _: store.read()[-1])
-        has_rows.append(bool(Commit.decode(last.data).rows))
+        last = await backend.read(lambda _: Reader(store.read()[-1].chunks()).commit)
+        has_rows.append(bool(last.parts))
     assert has_rows == [True, False, True, False, True]
 
 

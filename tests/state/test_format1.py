@@ -319,7 +319,7 @@ def test_it_is_all_there_after_more_calls_a_commit_and_a_restart(stored, logged)
 @pytest.mark.parametrize("stored", ["redis"], indirect=True)
 def test_a_replica_follows_the_log_entry_by_entry_and_on_into_the_new_writers(stored):
     replica = Replica(stored.new_store(), Settings())
-    entries = replica.fetch()
+    entries = replica.store.read()
     assert len(entries) > 2
     for entry in entries:
         replica.apply([entry])

@@ -6,10 +6,10 @@ import pytest
 from monitor.errors import SettingsError, StateError, UnavailableError
 from monitor.settings.cluster import ClusterSettings
 from monitor.state.redis import Namespace, RedisStore, open_stores
-from monitor.state.store import FencedError
+from monitor.state.store import Entry, FencedError
 from tests.servers import Redis, free_port, wait_until
 from tests.servers.failover import ReplicatedRedis
-from tests.state.store_contract import A, B, C, StoreContract
+from tests.state.store_contract import A, B, C, StoreContract, held
 
 
 def store_at(url, namespace="default"):
@@ -19,7 +19,7 @@ def store_at(url, namespace="default"):
 def writer_at(url, *entries):
     store = store_at(url)
     store.claim()
-    store.replace(entries[0], None)
+    store.append(entries[0], None)
     for before, entry in pairwise(entries):
         store.append(entry, before.id)
     return store
@@ -38,20 +38,12 @@ class TestRedisStore(StoreContract):
         return lambda: store_at(redis.url, namespace)
 
     def test_a_claim_fences_off_the_last_writer_at_once(self, store, open_store):
-        store.replace(A, None)
+        store.append(A, None)
         open_store().claim()
-        for write in (store.append, store.replace):
+        for keep_from in (None, "b"):
             with pytest.raises(FencedError):
-                write(B, "a")
-        assert store.read() == [A]
-
-    def test_a_reader_overtaken_by_a_snapshot_gets_the_snapshot(self, store, open_store):
-        store.replace(A, None)
-        reader = open_store()
-        listings = [reader._list()]
-        store.replace(B, "a")
-        reader._list = lambda: listings.pop() if listings else store._list()
-        assert reader.read() == [B]
+                store.append(B, "a", keep_from)
+        assert held(store) == "a"
 
 
 def test_a_writer_is_fenced_when_redis_loses_its_latest_writes(own_redis):
@@ -61,18 +53,39 @@ def test_a_writer_is_fenced_when_redis_loses_its_latest_writes(own_redis):
         store.append(C, "b")
 
 
-def test_a_snapshot_leaves_nothing_of_the_old_log(own_redis):
-    writer_at(own_redis.url, A, B).replace(C, "b")
-    client = own_redis.client()
-    assert client.hkeys("trustmon:default:0:chunks") == [b"c:0"]
+def test_nothing_is_left_of_entries_that_were_dropped_refused_or_cut_short(own_redis):
+    def killed():
+        yield b"x"
+        raise MemoryError
+
+    store, client = writer_at(own_redis.url, A), own_redis.client()
+    store.append(B, "a", keep_from="b")
+    with pytest.raises(MemoryError):
+        store.append(Entry("x", killed), "b")
+    store_at(own_redis.url).claim()
+    with pytest.raises(FencedError):
+        store.append(C, "b")
+    assert client.hkeys("trustmon:default:0:chunks") == [b"b:0"]
     assert len(client.keys()) == 3
+
+
+def test_a_commit_whose_first_chunks_redis_has_lost_is_refused(own_redis):
+    def chunks():
+        yield b"b"
+        own_redis.client().hdel("trustmon:default:0:chunks", "b:0")
+        yield b"bb"
+
+    store = writer_at(own_redis.url, A)
+    with pytest.raises(FencedError):
+        store.append(Entry("b", chunks), "a", keep_from="b")
+    assert held(store) == "a"
 
 
 def test_a_missing_chunk_is_reported_with_its_remedy(own_redis):
     store = writer_at(own_redis.url, A, B)
     own_redis.client().hdel("trustmon:default:0:chunks", "a:0")
     with pytest.raises(StateError, match="rebuild the shard"):
-        store.read()
+        held(store)
 
 
 def test_a_restart_is_waited_out(own_redis):
@@ -82,16 +95,16 @@ def test_a_restart_is_waited_out(own_redis):
         store.append(B, "a")
     own_redis.start()
     store.append(B, "a")
-    assert store.read() == [A, B]
+    assert held(store) == "ab"
 
 
 def test_a_full_redis_is_retryable_and_harms_nothing(own_redis):
     store = writer_at(own_redis.url, A)
     own_redis.client().config_set("maxmemory", 1)
-    for write in (store.append, store.replace):
+    for write in (lambda: store.append(B, "a", keep_from="b"), store.claim):
         with pytest.raises(UnavailableError, match="maxmemory"):
-            write(B, "a")
-    assert store.read() == [A]
+            write()
+    assert held(store) == "a"
 
 
 @pytest.mark.parametrize(
@@ -104,7 +117,7 @@ def test_only_a_redis_that_could_evict_our_keys_is_refused(own_redis, limit, pol
         with pytest.raises(StateError, match=r"allkeys-lru.*noeviction"):
             store_at(own_redis.url).claim()
     else:
-        assert writer_at(own_redis.url, A).read() == [A]
+        assert held(writer_at(own_redis.url, A)) == "a"
 
 
 def test_the_number_of_shards_is_fixed_by_the_first_writer(redis):
@@ -117,7 +130,7 @@ def test_the_number_of_shards_is_fixed_by_the_first_writer(redis):
 
 def test_tls_and_a_password_are_used_and_checked(tmp_path, security):
     with Redis(tmp_path, security=security) as server:
-        assert writer_at(server.url, A).read() == [A]
+        assert held(writer_at(server.url, A)) == "a"
         with pytest.raises(SettingsError, match="refused the user or password") as refusal:
             store_at(server.url.replace(security.password, "hunter2")).read()
         assert "hunter2" not in str(refusal.value)
@@ -142,7 +155,7 @@ def test_after_a_failover_the_old_primary_s_connections_are_dropped(tmp_path):
         with pytest.raises(UnavailableError, match="read only"):
             store.append(B, "a")
         store.append(B, "a")
-        assert store_at(redis.primary.url).read() == [A, B]
+        assert held(store_at(redis.primary.url)) == "ab"
         with pytest.raises(UnavailableError, match="not the primary"):
             store_at(redis.replica.url).claim()
 
@@ -166,7 +179,7 @@ def test_an_acl_may_forbid_info_and_any_other_refusal_is_named(own_redis):
     url = own_redis.url.replace("//", "//monitor:secret@")
     allow("~trustmon:*", "+@all", "-@dangerous")
     store = writer_at(url, A)
-    assert store.read() == [A]
+    assert held(store) == "a"
     for command in ("rpush", "eval"):  # within the script, and the script itself
         allow(f"-{command}")
         with pytest.raises(SettingsError, match=r"access rules \(ACL\)"):

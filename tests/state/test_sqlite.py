@@ -9,8 +9,7 @@ import pytest
 
 from monitor.errors import StateError
 from monitor.state.sqlite import SqliteStore
-from monitor.state.store import Entry
-from tests.state.store_contract import A, B, StoreContract
+from tests.state.store_contract import A, B, StoreContract, entry
 
 
 class TestSqliteStore(StoreContract):
@@ -19,7 +18,7 @@ class TestSqliteStore(StoreContract):
         return lambda: SqliteStore(tmp_path / "state")
 
     def test_a_second_writer_is_refused_and_the_first_goes_on(self, store, open_store):
-        store.replace(A, None)
+        store.append(A, None)
         with pytest.raises(StateError, match="another trustmon is using"):
             open_store().claim()
         store.append(B, "a")
@@ -29,8 +28,8 @@ class TestSqliteStore(StoreContract):
         assert not list(tmp_path.iterdir())
 
     def test_the_file_shrinks_with_the_log(self, store, tmp_path):
-        store.replace(Entry("big", bytes(20 << 20)), None)
-        store.replace(A, "big")
+        store.append(entry("big", bytes(20 << 20)), None)
+        store.append(A, "big", keep_from="a")
         store.close()
         assert sum(file.stat().st_size for file in (tmp_path / "state").iterdir()) < 1 << 20
 
@@ -56,10 +55,10 @@ def killed(tmp_path):
     """A folder as a kill leaves it, with all its commits in the WAL."""
     with closing(SqliteStore(tmp_path / "live")) as store:
         store.claim()
-        store.replace(Entry("0", bytes(9000)), None)
+        store.append(entry("0", bytes(9000)), None)
         for number in range(1, 20):
-            write = store.replace if number == 15 else store.append
-            write(Entry(str(number), bytes(9000)), str(number - 1))
+            keep_from = "15" if number == 15 else None
+            store.append(entry(str(number), bytes(9000)), str(number - 1), keep_from)
         return shutil.copytree(tmp_path / "live", tmp_path / "killed")
 
 
@@ -121,5 +120,5 @@ def test_the_files_are_the_owner_s_alone_in_a_folder_that_is_not(killed, is_new)
     killed.chmod(0o755)
     with closing(SqliteStore(killed)) as store:
         store.claim()
-        store.replace(A, None if is_new else "19")
+        store.append(A, None if is_new else "19")
         assert {file.stat().st_mode & 0o777 for file in killed.iterdir()} == {0o600}

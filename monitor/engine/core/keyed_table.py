@@ -20,6 +20,7 @@ class KeyedTable(Table):
         super().__init__({"key": "u8", **fields}, texts)
         self.capacity = capacity
         self._free: np.ndarray
+        self._is_indexed: bool
         self._reindex()
 
     def __len__(self) -> int:
@@ -91,23 +92,34 @@ class KeyedTable(Table):
         self._reindex()
 
     def load(self, dump: Dump, migrate: Migration | None = None) -> None:
+        """Keys may not be found until `finish_loading`, which so serves any number of dumps."""
         self.reserve(dump.size)
         numbers = np.frombuffer(dump.numbers, "<u4").astype(np.int64)
-        before = self["key"][numbers]
+        before, added = self["key"][numbers], np.arange(self.size, dump.size)
         super().load(dump, migrate)
-        after = self["key"][numbers]
-        only_added = np.all((after != 0) & ((before == after) | (before == 0)))
-        if only_added and 2 * self.size <= len(self._slots):
-            _link(self._slots, self["key"], numbers[before == 0])
-            self._free = self._free[self["key"][self._free] == 0]
-        else:
+        differs = before != self["key"][numbers]
+        self._is_indexed &= not before[differs].any() and 2 * self.size <= len(self._slots)
+        if self._is_indexed:
+            _link(self._slots, self["key"], numbers[differs])
+            free = np.concatenate([self._free, added])
+            self._free = free[self["key"][free] == 0]
+
+    def finish_loading(self) -> None:
+        if not self._is_indexed:
             self._reindex()
+
+    def _length_for(self, size: int) -> int:
+        """The capacity, halved some times: then two copies never take more than a full table."""
+        if size > self.capacity:
+            return super()._length_for(size)
+        return (self.capacity >> ((self.capacity // size).bit_length() - 1)) + 1
 
     def _reindex(self, room: int = 0) -> None:
         """Rebuild the open-addressing index, at most a third full."""
         self._slots = np.full(1 << (3 * (self.size + room + 4)).bit_length(), _EMPTY, np.int32)
         self._free = np.flatnonzero(self["key"][: self.size] == 0)
         _link(self._slots, self["key"], self.used())
+        self._is_indexed = True
 
 
 @step

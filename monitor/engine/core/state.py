@@ -1,10 +1,11 @@
 """Everything that the engine remembers, and its stored form."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from monitor.engine.core import format1
 from monitor.engine.core.keyed_table import KeyedTable
@@ -13,6 +14,20 @@ from monitor.errors import StateError
 from monitor.settings.limits import LimitsSettings
 
 FORMAT_VERSION = 2
+PART_BYTES = 1 << 20
+"""Small enough to stay in the processor's cache while it is encoded and compressed."""
+
+Rows = dict[str, np.ndarray]
+"""For some tables, the numbers of some rows."""
+
+
+class Part(NamedTuple):
+    """Rows of one table that are stored together."""
+
+    table: str
+    numbers: np.ndarray
+    nbytes: int
+    """About what they take, with their texts."""
 
 
 class _Header(msgspec.Struct):
@@ -40,9 +55,10 @@ class State:
                 self._texts[table] += texts
         self.loads = 0
         """How often stored rows were loaded, which outdates whatever was derived from the rows."""
-        self._clear()
+        self.clear()
 
-    def _clear(self) -> None:
+    def clear(self) -> None:
+        """Let go of all rows."""
         limits = self._limits
         self.users = self._keyed("users", limits.users)
         self.services = self._keyed("services", limits.services)
@@ -71,16 +87,77 @@ class State:
         """The engine's time: zero before the first call."""
         return float(self.stream["clock"]["now"][0])
 
-    def dump(self, whole: bool) -> bytes:
-        """Serialize everything, or what changed since the last dump."""
+    @property
+    def changed_bytes(self) -> int:
+        """What the changed rows take, without their texts."""
+        tables = self.tables.values()
+        return sum(int(np.count_nonzero(table.changed)) * table.rows.itemsize for table in tables)
+
+    def adopt(self, other: "State") -> None:
+        """Take the rows of a state that has other limits, without a copy. It is left empty."""
+        for name, blank in self.tables.items():
+            table = self.tables[name] = other.tables[name]
+            if isinstance(blank, KeyedTable) and isinstance(table, KeyedTable):
+                table.capacity = blank.capacity
+            if hasattr(self, name):
+                setattr(self, name, table)
+        self.counts, self.rejected = other.counts, other.rejected
+        self.loads += 1
+        other.clear()
+
+    def rows(self, whole: bool) -> Rows:
+        """Every row, or those changed since `mark_stored`."""
         self.stream.changed[0] = True
-        dumps = {name: self.tables[name].dump(whole) for name in sorted(self.tables)}
-        tables = {name: dump for name, dump in dumps.items() if dump}
+        rows = {
+            name: np.arange(table.size) if whole else np.flatnonzero(table.changed[: table.size])
+            for name, table in sorted(self.tables.items())
+        }
+        return {name: numbers for name, numbers in rows.items() if len(numbers)}
+
+    def mark_stored(self) -> None:
+        for table in self.tables.values():
+            table.changed[: table.size] = False
+
+    def cut(self, rows: Rows) -> list[Part]:
+        """Share rows out among parts, each a single row or about `PART_BYTES` at most."""
+        return [part for name, numbers in rows.items() for part in self._cut(name, numbers)]
+
+    def _cut(self, name: str, numbers: np.ndarray) -> Iterator[Part]:
+        table = self.tables[name]
+        sizes = np.full(len(numbers), table.rows.itemsize)
+        for column in table.texts.values():
+            filled = np.flatnonzero(column[numbers])
+            sizes[filled] += np.fromiter(map(len, column[numbers[filled]]), int, len(filled))
+        ends, start, taken = np.cumsum(sizes, out=sizes), 0, 0
+        while start < len(numbers):
+            stop = max(int(ends.searchsorted(taken + PART_BYTES, "right")), start + 1)
+            yield Part(name, numbers[start:stop].astype(np.uint32), int(ends[stop - 1]) - taken)
+            start, taken = stop, int(ends[stop - 1])
+
+    def encode(self, rows: Rows, whole: bool = False) -> bytes:
+        """Serialize some rows, with the counts."""
+        tables = {name: self.tables[name].dump(numbers) for name, numbers in rows.items()}
         stored = _Stored(FORMAT_VERSION, whole, dict(self.counts), dict(self.rejected), tables)
         return msgspec.msgpack.encode(stored)
 
+    def dump(self, whole: bool) -> bytes:
+        """Serialize everything, or what changed since the last dump."""
+        blob = self.encode(self.rows(whole), whole)
+        self.mark_stored()
+        return blob
+
     def load(self, blob: bytes | memoryview) -> None:
         """Replace everything with a whole dump, or apply the next dump of changes."""
+        self.load_part(blob)
+        self.finish_loading()
+
+    def finish_loading(self) -> None:
+        for table in self.tables.values():
+            if isinstance(table, KeyedTable):
+                table.finish_loading()
+
+    def load_part(self, blob: bytes | memoryview) -> list[Part]:
+        """Apply what `encode` gave, and say which rows it held. Then call `finish_loading`."""
         try:
             version = msgspec.msgpack.decode(blob, type=_Header).version
             if version > FORMAT_VERSION:
@@ -92,9 +169,12 @@ class State:
         except msgspec.DecodeError as error:
             raise StateError(f"the state is damaged ({error}): restore a backup") from None
         if stored.whole:
-            self._clear()
+            self.clear()
         self.counts, self.rejected = Counter(stored.counts), Counter(stored.rejected)
         self.loads += 1
         migrations = format1.MIGRATIONS if version == 1 else {}
+        parts = []
         for name in stored.tables.keys() & self.tables.keys():
-            self.tables[name].load(stored.tables[name], migrations.get(name))
+            self.tables[name].load(dump := stored.tables[name], migrations.get(name))
+            parts.append(Part(name, np.frombuffer(dump.numbers, "<u4"), len(blob)))
+        return parts

@@ -70,7 +70,7 @@ class Table:
         if size < len(self.rows):
             return
         self._derived.clear()
-        length = max(size + 1, 2 * len(self.rows))
+        length = self._length_for(size)
         longer = _lengthen(self._opaque_rows(), np.zeros(length, self._opaque))
         self._hold(longer.view(self.rows.dtype))
         self.changed = _lengthen(self.changed, np.zeros(length, np.bool_))
@@ -85,13 +85,9 @@ class Table:
         self._write(numbers, rows, texts)
         self.changed[numbers] = True
 
-    def dump(self, whole: bool) -> Dump | None:
-        """Every row, or those changed since the last dump. Encode it before the table changes."""
-        numbers = np.arange(self.size) if whole else np.flatnonzero(self.changed[: self.size])
-        if not len(numbers):
-            return None
-        self.changed[numbers] = False
-        rows = self._opaque_rows()[: self.size] if whole else self._opaque_rows().take(numbers)
+    def dump(self, numbers: np.ndarray) -> Dump:
+        """Some rows, to be stored."""
+        rows = self._opaque_rows().take(numbers)
         texts = {name: column[numbers].tolist() for name, column in self.texts.items()}
         return Dump(
             self.size,
@@ -114,6 +110,9 @@ class Table:
         self.reserve(dump.size)
         self.size = dump.size
         self._write(np.frombuffer(dump.numbers, "<u4"), rows, dump.texts)
+
+    def _length_for(self, size: int) -> int:
+        return max(size + 1, 2 * len(self.rows))
 
     def _hold(self, rows: np.ndarray) -> None:
         self.rows = rows

@@ -16,8 +16,9 @@ from monitor.cluster.progress import Progress
 from monitor.cluster.topics import group_of
 from monitor.errors import TrustmonError, UnavailableError
 from monitor.settings.cluster import ClusterSettings
-from monitor.state.commits import Commit, Header
+from monitor.state.commits import Header, Reader
 from monitor.state.redis import Namespace, RedisStore
+from monitor.state.store import GoneError
 from replay.benchmarks.frame import plain_environment
 
 DEADLINE = 1800
@@ -104,8 +105,10 @@ class Trial(AsyncExitStack):
 
     def _headers(self) -> list[Header]:
         for shard, store in enumerate(self._stores):
-            if entries := store.read(self._latest[shard][0]):
-                self._latest[shard] = entries[-1].id, Commit.decode(entries[-1].data).header
+            with suppress(GoneError):
+                for last in store.read()[-1:]:
+                    if last.id != self._latest[shard][0]:
+                        self._latest[shard] = last.id, Reader(last.chunks()).commit.header
         return [header for _, header in self._latest]
 
     async def _clean_up(self) -> None:
