@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,11 +22,12 @@ from monitor.engine.scores.choice import Choice, choose
 from monitor.engine.scores.samples import Samples
 from monitor.engine.scores.scorecard import Accuracy, Scorecard
 from monitor.errors import InputError, SettingsError
-from monitor.inputs.calls import DEFAULT_USER, Batch, Receipt, stamp_arrival
-from monitor.inputs.columns import as_column, texts
+from monitor.inputs.call_columns import CallColumns
+from monitor.inputs.calls import DEFAULT_USER, Batch, Receipt, Rejection
+from monitor.inputs.columns import Names, as_column, names_in
 from monitor.inputs.periods import Duration, Time, read_duration, read_period
 from monitor.inputs.silences import Silence, new_silence
-from monitor.inputs.validation import validate
+from monitor.inputs.validation import valid_columns
 from monitor.methods.focus import Focus, focus_of
 from monitor.methods.ranking import MethodScores, check_method, rank_by
 from monitor.settings import Settings
@@ -81,27 +82,31 @@ class TrustMonitor:
         Give the calls in order of time. It warns if most of them were late.
         """
         arrival = self._clock()
-        batch = validate(calls, self.settings.inputs, arrival)
-        for warning in batch.warnings:
-            warnings.warn(warning, stacklevel=2)
-        late = self._late_calls
-        receipt = self.learn(replace(batch, calls=stamp_arrival(batch.calls, arrival)))
+        valid, rejections, doubts = valid_columns(calls, self.settings.inputs, arrival)
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=2)
+        valid.columns["arrival"], late = arrival, self._late_calls
+        receipt = self._learn(valid, rejections)
         if 2 * (self._late_calls - late) > receipt.accepted:
             warnings.warn(MOSTLY_LATE, stacklevel=2)
         return receipt
 
     def learn(self, batch: Batch) -> Receipt:
         """Learn from calls that are already validated, and count their rejected neighbours."""
-        repeats, start = [], 0
-        for part in self.engine[Alerts].silences.split(batch.calls):
-            repeats += [start + position for position in self.engine.learn(part)]
-            start += len(part)
-        receipt = Receipt(start - len(repeats), len(repeats), batch.rejections, repeats)
-        state = self.engine.state
-        state.counts["accepted"] += receipt.accepted
-        state.counts["duplicates"] += receipt.duplicates
-        state.rejected.update(rejection.reason for rejection in batch.rejections)
-        return receipt
+        return self._learn(CallColumns.of(batch.calls), batch.rejections)
+
+    def _learn(self, calls: CallColumns, rejections: list[Rejection]) -> Receipt:
+        repeats: list[int] = []
+        start, state = 0, self.engine.state
+        for part in self.engine[Alerts].silences.split(calls):
+            if positions := self.engine.learn(part):
+                repeats += [start + position for position in positions]
+            start += part.count
+        state.counts["accepted"] += calls.count - len(repeats)
+        state.counts["duplicates"] += len(repeats)
+        for rejection in rejections:
+            state.rejected[rejection.reason] += 1
+        return Receipt(calls.count - len(repeats), len(repeats), rejections, repeats)
 
     def count_rejected(self, counts: dict[str, int]) -> None:
         """Count rows that were refused elsewhere, by reason."""
@@ -318,7 +323,7 @@ class TrustMonitor:
 
     @property
     def _late_calls(self) -> int:
-        return int(self.engine.state.stream["clock"]["late"][0])
+        return self.engine.state.stream["clock"]["late"].item(0)
 
     def snapshot(self) -> bytes:
         """The whole state."""
@@ -333,6 +338,6 @@ class TrustMonitor:
         self.engine.state.load(blob)
 
 
-def _names(values: Any) -> pa.Array:
+def _names(values: Any) -> Names:
     """Read names as `observe` does."""
-    return texts(as_column(values))[0]
+    return names_in(as_column(values))[0]

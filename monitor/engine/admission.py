@@ -1,15 +1,16 @@
 """From a batch of valid calls to records that point at rows, making room for new names."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import pyarrow as pa
 
 from monitor.engine.call import CALL
-from monitor.engine.core.kernel import record
-from monitor.engine.core.keyed_table import KeyedTable
-from monitor.engine.core.keys import join_keys, keys_of
+from monitor.engine.core.kernel import Record, loop, record, step
+from monitor.engine.core.keyed_table import Directory, KeyedTable, admit, prefetch_keys
+from monitor.engine.core.keys import join, key_at, key_of, keys_of
 from monitor.engine.core.state import State
+from monitor.inputs.call_columns import NO_STATUS, CallColumns
 from monitor.inputs.calls import UNGROUPED
 
 # A run's records and the rows that it touches stay in the processor's cache between passes.
@@ -22,26 +23,30 @@ PINNED_DAYS = 14
 
 UNGROUPED_ROW = 0
 
-_DEFAULTS = {
-    "time": np.nan,
-    "horizon": np.inf,
-    "arrival": 0,
-    "ahead": 0,
-    "response_time": np.nan,
-    "throughput": np.nan,
-    "weight": 1,
-    "latitude": np.nan,
-    "longitude": np.nan,
-    "status": -1,
-    "output_tokens": np.nan,
-    "first_token": np.nan,
-    "cancelled": False,
-    "no_upstream": False,
+_NAMES = ("group", "user", "service")
+_TABLES = ("groups", "users", "services", "pairs")
+_GROUPS, _USERS, _SERVICES, _PAIRS = range(len(_TABLES))
+_FAR, _NEAR = 24, 12
+
+_NUMBERS = (
+    "horizon",
+    "arrival",
+    "ahead",
+    "response_time",
+    "throughput",
+    "latitude",
+    "longitude",
+    "output_tokens",
+    "first_token",
+)
+_MARKS = ("succeeded", "failed", "cancelled", "no_upstream")
+_FIELDS = {"time": "stamp", "weight": "reported_weight"} | {
+    name: name for name in (*_NUMBERS, *_MARKS, "status")
 }
+"""The field that each column is copied to."""
 _BLANK = np.zeros(1, CALL)
-for _field, _default in _DEFAULTS.items():
-    _BLANK[_field] = _default
-_UNGROUPED = pa.array([UNGROUPED])
+_BLANK[[*_NUMBERS, "reported_weight"]], _BLANK["status"] = np.nan, NO_STATUS
+_BLANK_BYTES = bytearray(_BLANK.tobytes())
 
 
 class Admission:
@@ -62,83 +67,75 @@ class Admission:
     def __init__(self, state: State, settle: Callable[[], None]) -> None:
         """`settle` waits for whatever else still works on the rows, before any move or go."""
         self.state, self._settle = state, settle
+        self._nameless = key_of("")[0]
+        self._drop = state.bind(
+            _drop_repeats, lambda: (state.ids.directory, state.ids["seen"], self._nameless)
+        )
+        self._point = state.bind(
+            _point,
+            lambda: (
+                *(getattr(state, table).directory for table in _TABLES),
+                state.pairs["user"],
+                state.pairs["service"],
+                self._nameless,
+            ),
+        )
 
-    def drop_repeats(self, source: pa.RecordBatch) -> tuple[pa.RecordBatch, list[int]]:
+    def drop_repeats(self, source: CallColumns) -> tuple[CallColumns, list[int]]:
         """Remove the calls whose user, service and id were seen before, and say where they were."""
-        if "id" not in source.schema.names or source["id"].null_count == len(source):
+        if "id" not in source.columns:
             return source, []
-        state = self.state
-        pair_keys = join_keys(keys_of(source["user"]), keys_of(source["service"]))
-        keep = source["id"].is_null().to_numpy(zero_copy_only=False)
-        positions = np.flatnonzero(~keep)
-        keys = join_keys(pair_keys, keys_of(source["id"]))[positions]
-        start = 0
-        while start < len(keys):
-            rows, new = self._admit("ids", keys[start : start + RUN_LENGTH])
-            state.ids["seen"]["order"][rows[new]] = state.counts["ids"] + np.arange(len(new))
-            state.counts["ids"] += len(new)
-            keep[positions[start + new]] = True
-            start += len(rows)
-        repeats = np.flatnonzero(~keep).tolist()
-        return source.filter(pa.array(keep)) if repeats else source, repeats
+        keys = [keys_of(source.columns[name]) for name in ("user", "service", "id")]
+        counts, kept, position = self.state.counts, np.empty(source.count, np.bool_), 0
+        while True:
+            position, counts["ids"] = self._drop.run(*keys, kept, position, counts["ids"])
+            if position == len(kept):
+                repeats = (~kept).nonzero()[0].tolist()
+                return source.filter(kept) if repeats else source, repeats
+            if not self.state.ids.grow():
+                self._make_room("ids")
 
-    def runs(self, source: pa.RecordBatch) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
+    def runs(self, source: CallColumns) -> Iterator[tuple[np.ndarray, CallColumns]]:
         """Cut the calls into runs whose names all have rows."""
-        if not len(self.state.groups):
-            self._admit("groups", keys_of(_UNGROUPED), _UNGROUPED)
-        for start in range(0, len(source), 4 * RUN_LENGTH):
-            yield from self._runs(source.slice(start, 4 * RUN_LENGTH))
+        groups, start = self.state.groups, 0
+        if not groups.size:
+            groups.texts["name"][groups.admit(key_of(UNGROUPED)[0])] = UNGROUPED
+        while start < source.count:
+            run = source.slice(start, start + RUN_LENGTH)
+            calls = _records(run)
+            count, full = self._admit(calls, run)
+            if count:
+                yield (calls[:count], run.slice(0, count)) if full else (calls, run)
+            if full:
+                self._settle()
+                self._make_room(full)
+            start += count
 
-    def _runs(self, source: pa.RecordBatch) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
-        columns = _numbers(source)
-        names = {}  # groups first: making room for one may evict services
-        if "group" in source.schema.names and source["group"].null_count < len(source):
-            grouped = source["group"].is_valid().to_numpy(zero_copy_only=False)
-            names["group"] = source["group"]
-            if not grouped.all():
-                names["group"] = names["group"].cast(pa.string()).fill_null(UNGROUPED)
-        names |= {name: source[name] for name in ("user", "service")}
-        keys = {name: keys_of(column) for name, column in names.items()}
-        keys["pair"] = join_keys(keys["user"], keys["service"])
-        start = 0
-        while start < len(source):
-            stop = start + RUN_LENGTH
-            rows = {}
-            for name in keys:
-                text = names[name].slice(start) if name in names else None
-                rows[name], new = self._admit(f"{name}s", keys[name][start:stop], text)
-                stop = start + len(rows[name])
-            for name in ("user", "service"):
-                self.state.pairs.point(name, rows["pair"][new], rows[name][new])
-            calls = np.tile(_BLANK.view(np.uint8), stop - start).view(CALL)  # quicker as bytes
-            for name, column in columns.items():
-                calls[name] = column[start:stop]
-            for name, numbers in rows.items():
-                calls[name] = numbers[: len(calls)]
-            calls["group"] = (
-                np.where(grouped[start:stop], calls["group"], -1) if "group" in rows else -1
-            )
-            yield calls, source.slice(start, len(calls))
-            start = stop
-
-    def _admit(
-        self, name: str, keys: np.ndarray, names: pa.Array | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Admit at least the first key."""
-        table: KeyedTable = getattr(self.state, name)
-        rows, new = table.admit(keys, self._settle)
-        if not len(rows):
+    def _admit(self, calls: np.ndarray, run: CallColumns) -> tuple[int, str | None]:
+        """Point the calls at rows. Return how many fit, and the table that is full, if one is."""
+        keys, position = [keys_of(run.columns.get(name)) for name in _NAMES], 0
+        while True:
+            position, lacking, new = self._point.run(calls, *keys, position)
+            if new:
+                self._name_rows(calls, run, new)
+            if position == len(calls):
+                return position, None
             self._settle()
-            self._make_room(name, table)
-            rows, new = table.admit(keys, self._settle)
-        if names is not None and len(new):
-            table.texts["name"][rows[new]] = names.take(new).cast(pa.string()).to_pylist()
-        return rows, new
+            if not getattr(self.state, _TABLES[lacking]).grow():
+                return position, _TABLES[lacking]
 
-    def _make_room(self, name: str, table: KeyedTable) -> None:
-        state = self.state
+    def _name_rows(self, calls: np.ndarray, run: CallColumns, new: int) -> None:
+        for table, name in enumerate(_NAMES):
+            if new >> table & 1:
+                positions = (calls["new"] & 1 << table).nonzero()[0]
+                names = self.state.tables[_TABLES[table]].texts["name"]
+                names[calls[name][positions]] = run.names_at(name, positions)
+        calls["new"] = 0
+
+    def _make_room(self, name: str) -> None:
+        state, table = self.state, getattr(self.state, name)
         if name == "groups" and len(state.services) > state.services.capacity:
-            self._make_room("services", state.services)  # the cap was lowered: all may be in use
+            self._make_room("services")  # the cap was lowered: all may be in use
         evicted = table.least(self._importance(name, table))
         table.evict(evicted)
         state.counts[f"evicted_{name}"] += len(evicted)
@@ -157,23 +154,105 @@ class Admission:
         return claim if name == "pairs" else claim + PINNED_DAYS * table["pinned"]
 
 
-def _numbers(source: pa.RecordBatch) -> dict[str, np.ndarray]:
-    """The columns that the records copy, without nulls."""
-    columns = {}
-    for name in _DEFAULTS.keys() & source.schema.names:
-        column = source[name]
-        if column.null_count < len(column):
-            columns[name] = (
-                column.fill_null(_DEFAULTS[name]) if column.null_count else column
-            ).to_numpy(zero_copy_only=False)
-    ok = source["ok"]
-    if ok.null_count:
-        columns["succeeded"] = ok.fill_null(False).to_numpy(zero_copy_only=False)
-        columns["failed"] = ~ok.fill_null(True).to_numpy(zero_copy_only=False)
-        columns["refused"] = ~(
-            columns["succeeded"] | columns["failed"] | columns.get("cancelled", False)
+def _records(run: CallColumns) -> np.ndarray:
+    calls = np.frombuffer(_BLANK_BYTES * run.count, CALL)  # quicker as bytes
+    for name, values in run.columns.items():
+        if name in _FIELDS:
+            calls[_FIELDS[name]] = values
+    return calls
+
+
+@loop
+def _drop_repeats(
+    directory: Directory,
+    seen: np.ndarray,
+    nameless: np.uint64,
+    users: np.ndarray,
+    services: np.ndarray,
+    ids: np.ndarray,
+    kept: np.ndarray,
+    start: int,
+    order: int,
+) -> tuple[int, int]:
+    """Go on until an id finds no room. Return its position, and the order of the next one."""
+    for i in range(start, len(kept)):
+        far, near = (
+            _id_key(users, services, ids, i + _FAR),
+            _id_key(users, services, ids, i + _NEAR),
         )
-    else:
-        columns["succeeded"] = ok.to_numpy(zero_copy_only=False)
-        columns["failed"] = ~columns["succeeded"]
-    return columns
+        prefetch_keys(directory, far, near)
+        kept[i] = True
+        if key_at(ids, i) != nameless:
+            row, kept[i] = admit(directory, _id_key(users, services, ids, i))
+            if row < 0:
+                return i, order
+            if kept[i]:
+                seen[row].order, order = order, order + 1
+    return len(kept), order
+
+
+@step
+def _pair_key(users: np.ndarray, services: np.ndarray, position: int) -> np.uint64:
+    return join(key_at(users, position), key_at(services, position))
+
+
+@step
+def _id_key(users: np.ndarray, services: np.ndarray, ids: np.ndarray, position: int) -> np.uint64:
+    return join(_pair_key(users, services, position), key_at(ids, position))
+
+
+@step
+def _complete(call: Record) -> None:
+    """Fill in what the input left open."""
+    call.reported_weight = 1.0 if math.isnan(call.reported_weight) else call.reported_weight
+    call.horizon = math.inf if math.isnan(call.horizon) else call.horizon
+    call.arrival = 0.0 if math.isnan(call.arrival) else call.arrival
+    call.ahead = 0.0 if math.isnan(call.ahead) else call.ahead
+    call.time, call.weight = call.stamp, call.reported_weight
+    call.refused = not (call.succeeded | call.failed | call.cancelled)
+
+
+@loop
+def _point(
+    groups: Directory,
+    users: Directory,
+    services: Directory,
+    pairs: Directory,
+    pair_users: np.ndarray,
+    pair_services: np.ndarray,
+    nameless: np.uint64,
+    calls: np.ndarray,
+    group_keys: np.ndarray,
+    user_keys: np.ndarray,
+    service_keys: np.ndarray,
+    start: int,
+) -> tuple[int, int, int]:
+    """Go on until a name finds no room. Return its position, its table, and the `new` of all."""
+    new = 0
+    for i in range(start, len(calls)):
+        prefetch_keys(services, key_at(service_keys, i + _FAR), key_at(service_keys, i + _NEAR))
+        far = _pair_key(user_keys, service_keys, i + _FAR)
+        prefetch_keys(pairs, far, _pair_key(user_keys, service_keys, i + _NEAR))
+        call = calls[i]
+        call.group = -1
+        if key_at(group_keys, i) != nameless:
+            call.group, is_new = admit(groups, key_at(group_keys, i))
+            call.new |= is_new << _GROUPS
+            if call.group < 0:
+                return i, _GROUPS, new
+        call.user, is_new = admit(users, key_at(user_keys, i))
+        call.new |= is_new << _USERS
+        if call.user < 0:
+            return i, _USERS, new | call.new
+        call.service, is_new = admit(services, key_at(service_keys, i))
+        call.new |= is_new << _SERVICES
+        new |= call.new
+        if call.service < 0:
+            return i, _SERVICES, new
+        call.pair, is_new = admit(pairs, _pair_key(user_keys, service_keys, i))
+        if call.pair < 0:
+            return i, _PAIRS, new
+        if is_new:
+            pair_users[call.pair], pair_services[call.pair] = call.user, call.service
+        _complete(call)
+    return len(calls), 0, new

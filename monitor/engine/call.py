@@ -4,13 +4,13 @@ from monitor.engine.core.kernel import record
 
 CALL = record(
     # From the input; NaN where it had no value.
-    time="f8",  # replaced by the engine's time in the clock's pass
+    stamp="f8",
     horizon="f8",  # the time reached by the slowest partition that has records waiting
     arrival="f8",  # by the wall clock; zero if unknown
     ahead="f4",  # the seconds by which its stamp lay after its arrival
     response_time="f8",
     throughput="f8",
-    weight="f4",
+    reported_weight="f8",
     latitude="f4",
     longitude="f4",
     status="i2",  # -1 where it had none
@@ -21,12 +21,15 @@ CALL = record(
     no_upstream="?",  # its service only stands in for its group
     output_tokens="f4",
     first_token="f4",
-    # Admission: the rows of its names.
-    user="i4",
+    # Admission.
+    new="u1",  # a bit for each of its names that took a row
+    weight="f4",  # reputation holds back what its user has not earned
+    user="i4",  # the rows of its names
     service="i4",
     pair="i4",
     group="i4",  # its service's, after the labeller's pass
     # Clock.
+    time="f8",  # the engine's
     age="f4",  # the seconds before the engine's time at which it happened; zero if it is live
     superseded="?",  # its service has had later calls, so it only counts in totals
     # Labeller.
@@ -34,8 +37,9 @@ CALL = record(
     log_response_time="f4",  # NaN unless it is timed, as are the next two
     pace="f4",  # what that would be for its group's typical call,
     own_pace="f4",  # and for its service's
+    is_check="?",  # its operation is a health check
     route="i4",  # the row of its operation at its service, or -1
-    operation="u8",  # the key of that operation's name
+    operation="u8",  # the key of that operation's name, or zero
     outlying="?",  # it failed on a route that has stopped working, at a service that has not
     turned_away="?",  # it was refused, and that counts as a failure
     worked="?",  # its service has had more than health checks

@@ -5,7 +5,6 @@ from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
-import pyarrow as pa
 
 from monitor.engine.admission import RUN_LENGTH, Admission
 from monitor.engine.alerts import Alerts
@@ -15,6 +14,7 @@ from monitor.engine.evidence.clock import Clock
 from monitor.engine.evidence.labeller import Labeller
 from monitor.engine.evidence.reputation import Reputation
 from monitor.engine.evidence.sampling import Sampling
+from monitor.engine.forecasts import Forecaster
 from monitor.engine.history import PeriodTotals
 from monitor.engine.model import Model
 from monitor.engine.scores.activity import Activity
@@ -26,6 +26,7 @@ from monitor.engine.scores.neighbours import Neighbours
 from monitor.engine.scores.pauses import Pauses
 from monitor.engine.scores.samples import Samples
 from monitor.engine.scores.scorecard import Scorecard
+from monitor.inputs.call_columns import CallColumns
 from monitor.settings import Settings
 
 M = TypeVar("M", bound=Model)
@@ -54,31 +55,33 @@ class Engine:
         self.state = State(settings.limits, (Admission, *PASSES))
         self.models = {model: model(self.state, settings) for model in PASSES}
         self._admission = Admission(self.state, self._settle)
+        self.forecaster = Forecaster(
+            self.state, self[Alerts].tracker, self[Factorization], self[Classifier]
+        )
         self._pipeline: Pipeline | None = None
 
     def __getitem__(self, model: type[M]) -> M:
         return cast(M, self.models[model])
 
-    def learn(self, calls: pa.RecordBatch) -> list[int]:
+    def learn(self, calls: CallColumns) -> list[int]:
         """Learn from valid calls, and return the positions of those that were repeats."""
         calls, repeats = self._admission.drop_repeats(calls)
-        if len(calls) <= RUN_LENGTH:
+        if calls.count <= RUN_LENGTH:
             for run in self._admission.runs(calls):
-                self._learn(self.models, *run)
+                _learn(self.models.values(), *run)
             return repeats
-        scores = list(self.models)[len(LABELS) + 1 :]
-        stages = (partial(self._learn, models) for models in (LABELS, [Alerts], scores))
-        with Pipeline(*stages) as self._pipeline:
+        models, middle = list(self.models.values()), len(LABELS)
+        stages = models[:middle], [models[middle]], models[middle + 1 :]
+        with Pipeline(*(partial(_learn, stage) for stage in stages)) as self._pipeline:
             for run in self._admission.runs(calls):
                 self._pipeline.feed(*run)
         return repeats
 
-    def _learn(
-        self, models: Iterable[type[Model]], calls: np.ndarray, source: pa.RecordBatch
-    ) -> None:
-        for model in models:
-            self.models[model].learn(calls, source)
-
     def _settle(self) -> None:
         if self._pipeline:
             self._pipeline.drain()
+
+
+def _learn(models: Iterable[Model], calls: np.ndarray, source: CallColumns) -> None:
+    for model in models:
+        model.learn(calls, source)

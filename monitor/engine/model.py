@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
+from monitor.engine.core.binding import Binding
 from monitor.engine.core.state import State
+from monitor.inputs.call_columns import CallColumns
 from monitor.settings import Settings
 
 Columns = dict[str, Any]
@@ -39,7 +40,7 @@ class Model(ABC):
         self.settings = settings
 
     @abstractmethod
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
         """Take `CALL` records, and the same calls as they came, for their text."""
 
     def service_columns(self, rows: np.ndarray) -> Columns:
@@ -49,6 +50,21 @@ class Model(ABC):
     def user_columns(self, rows: np.ndarray) -> Columns:
         """What this model adds to the table of users."""
         return {}
+
+
+class KernelModel(Model):
+    """A model whose whole pass is one kernel, which takes its tables and then the calls."""
+
+    def __init__(self, state: State, settings: Settings) -> None:
+        super().__init__(state, settings)
+        self._pass = self.bind(state)
+
+    @abstractmethod
+    def bind(self, state: State) -> Binding:
+        """Give the kernel its tables, with `state.bind`."""
+
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
+        self._pass.run(calls)
 
 
 def columns_of(records: np.ndarray, rows: np.ndarray) -> Columns:

@@ -1,23 +1,22 @@
 """The engine's scores as Arrow tables. A query changes nothing and allocates no state."""
 
 from collections.abc import Container
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.engine import tracking
-from monitor.engine.call import CALL
-from monitor.engine.core.keys import join_keys, key_of, keys_of
+from monitor.engine.core.keys import key_of, keys_of
 from monitor.engine.engine import Engine
 from monitor.engine.evidence import breakdown, peers
 from monitor.engine.evidence.reputation import Reputation
+from monitor.engine.forecasts import COLUMNS
 from monitor.engine.model import Columns, Model, columns_of
 from monitor.engine.scores import verdict
-from monitor.engine.scores.classifier import Classifier
-from monitor.engine.scores.factorization import Factorization
+from monitor.inputs.columns import Names
 
-_PREDICTED_AT_ONCE = 16_384
+_FLOAT, _FORECAST_NAMES = pa.float64(), list(COLUMNS)
 _STATES = pa.array(verdict.STATES)
 
 
@@ -126,30 +125,27 @@ def sizes(engine: Engine) -> dict[str, int]:
     }
 
 
-def predict(engine: Engine, users: pa.Array, services: pa.Array) -> pa.Table:
+def predict(engine: Engine, users: Names, services: Names) -> pa.Table:
     """The forecast for each user's next call to the service beside it."""
-    return table_of(forecasts(engine, keys_of(users), keys_of(services)))
+    figures, unknown = engine.forecaster.forecast(keys_of(users), keys_of(services))
+    count, data = figures.shape[1], [None, pa.py_buffer(figures)]
+    columns = [
+        _nulls(count)
+        if unknown >> column & 1
+        else pa.Array.from_buffers(_FLOAT, count, data, 0, column * count)
+        for column in range(len(COLUMNS))
+    ]
+    return pa.Table.from_arrays(columns, _FORECAST_NAMES)
 
 
 def forecasts(engine: Engine, users: np.ndarray, services: np.ndarray) -> dict[str, np.ndarray]:
     """The columns of `predict`, for users and services given by their keys."""
-    state = engine.state
-    trust, log_time, log_throughput = np.empty((3, len(users)))
-    for start in range(0, len(users), _PREDICTED_AT_ONCE):
-        part = slice(start, start + _PREDICTED_AT_ONCE)
-        calls = np.zeros(len(users[part]), CALL)
-        calls["neighbour"] = -1
-        calls["user"] = state.users.find(users[part])
-        calls["service"] = state.services.find(services[part])
-        calls["pair"] = state.pairs.find(join_keys(users[part], services[part]))
-        calls["log_objective"] = state.services["operations"]["log_loosest"][calls["service"]]
-        tracking.predict(state, calls)
-        engine[Factorization].predict(calls)
-        engine[Classifier].predict(calls)
-        trust[part] = calls["expected_good"]
-        log_time[part] = calls["expected_log_response_time"]
-        log_throughput[part] = calls["expected_log_throughput"]
-    return {"trust": trust, "response_time": np.exp(log_time), "throughput": np.exp(log_throughput)}
+    return dict(zip(COLUMNS, engine.forecaster.forecast(users, services)[0], strict=True))
+
+
+@lru_cache(maxsize=1)
+def _nulls(count: int) -> pa.Array:
+    return pa.nulls(count, _FLOAT)
 
 
 def rows_of(engine: Engine, group: str | None, service: str | None = None) -> np.ndarray:

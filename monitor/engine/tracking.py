@@ -5,12 +5,12 @@ alerts, which are plain Python, see everything as it stood at that very call.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from monitor.engine.core.kernel import Record, clip, f32, kernel, record, step
+from monitor.engine.core.kernel import Record, clip, f32, loop, record, step
 from monitor.engine.core.prefetch import CALLS_AHEAD, ahead, prefetch, prefetch_start, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.evidence import (
@@ -68,13 +68,29 @@ class Tracker:
         self._rules = np.array(
             [alerts.quiet_days * 86_400, alerts.page_after, alerts.floor or 0, alerts.latency_ratio]
         )
+        self._track = state.bind(_track, self._arrays)
+        self._predict = state.bind(
+            _predict,
+            lambda: (state.services["evidence"], state.services["shared"], state.pairs["evidence"]),
+        )
 
-    def track(self, calls: np.ndarray) -> Iterator[tuple[str, int]]:
-        """Learn from the calls, pausing to give the table and row of each subject to review."""
-        state, position = self._state, 0
-        if len(self._reviews) < (most := state.services.size + state.users.size + 3):
-            self._reviews = np.zeros(2 * most, _REVIEW)
-        arrays = (
+    def track(self, calls: np.ndarray, review: Callable[[str, int], None]) -> None:
+        """Learn from the calls, pausing to `review` a subject, given its table and row."""
+        position = 0
+        while position < len(calls):
+            position, count = self._track.run(calls, position)
+            if count:
+                for table, row in self._reviews[:count].tolist():
+                    review(_TABLES[table], row)
+
+    def predict(self, calls: np.ndarray) -> None:
+        """Set what the forecasts read of some calls, without learning."""
+        self._predict.run(calls)
+
+    def _arrays(self) -> tuple:
+        state = self._state
+        self._reviews = np.empty(len(state.services.rows) + len(state.users.rows) + 3, _REVIEW)
+        return (
             *(state.tables[table]["evidence"] for table in FIELDS),
             state.services["shared"],
             state.services.searchable("evidence", "group"),
@@ -84,15 +100,6 @@ class Tracker:
             self._rules,
             self._reviews,
         )
-        while position < len(calls):
-            position, count = _track(calls, position, *arrays)
-            for table, row in self._reviews[:count].tolist():
-                yield _TABLES[table], row
-
-
-def predict(state: State, calls: np.ndarray) -> None:
-    """Set what the forecasts read of some calls, without learning."""
-    _predict(calls, state.services["evidence"], state.services["shared"], state.pairs["evidence"])
 
 
 def forget(state: State, service: int) -> None:
@@ -148,9 +155,9 @@ def _expect(call: Record, service: Record, shared: Record, pair: Record) -> None
     call.shared = service.callers.other.number > 0 or not pair.path.number
 
 
-@kernel
+@loop
 def _predict(
-    calls: np.ndarray, services: np.ndarray, shared: np.ndarray, pairs: np.ndarray
+    services: np.ndarray, shared: np.ndarray, pairs: np.ndarray, calls: np.ndarray
 ) -> None:
     for call in calls:
         _expect(call, services[call.service], shared[call.service], pairs[call.pair])
@@ -279,10 +286,8 @@ def _ask(reviews: np.ndarray, count: int, table: int, row: int) -> int:
     return count + 1
 
 
-@kernel
+@loop
 def _track(
-    calls: np.ndarray,
-    start: int,
     services: np.ndarray,
     users: np.ndarray,
     pairs: np.ndarray,
@@ -295,6 +300,8 @@ def _track(
     changed_groups: np.ndarray,
     rules: np.ndarray,
     reviews: np.ndarray,
+    calls: np.ndarray,
+    start: int,
 ) -> tuple[int, int]:
     """Go on until a call asks for reviews. Return the next position, and how many it wrote."""
     stream = streams[0]

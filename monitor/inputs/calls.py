@@ -141,7 +141,7 @@ class Batch:
     """How many rows were sound but no calls, by reason. They have no position among the rest."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, for the same reason
 class Receipt:
     """What became of a batch."""
 

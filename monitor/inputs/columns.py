@@ -14,15 +14,20 @@ import pyarrow.compute as pc
 
 from monitor.errors import InputError
 from monitor.inputs.calls import CONTEXT_PREFIX
-from monitor.inputs.names import closeness, is_field, respellings
+from monitor.inputs.names import FIELDS, closeness, is_field, respellings
 from monitor.inputs.units import PER_SECOND, SPELLINGS
+from monitor.inputs.values import YES, Values
 
 Column: TypeAlias = pa.Array | list[Any]
+Names: TypeAlias = pa.Array | str | None
+"""A column of text, or one name for all of its rows."""
 
 WRONG = -inf
 """Stands for a value that is not a number, and so fails every range check. NaN is a missing one."""
 
 _NONE = type(None)
+_ARROW_TABLES = (pa.RecordBatch, pa.Table)
+_SCALARS = {str, float, int, bool, _NONE}
 _ENCODED = pa.dictionary(pa.int32(), pa.string())
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "ok"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], 0.0
@@ -31,23 +36,27 @@ _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "ok"], 1.0) | dict.
 
 def as_columns(data: Any) -> tuple[dict[str, Column], int]:
     """Return a table's columns that are fields, under the fields' own names, and its length."""
-    if isinstance(data, pa.RecordBatch | pa.Table):
+    if isinstance(data, _ARROW_TABLES):
         fields = _fields(_by_name(zip(data.schema.names, data.columns, strict=True)))
         return {name: as_column(values) for name, values in fields.items()}, len(data)
-    if isinstance(data, list | tuple) and set(map(type, data)) <= {dict}:
+    if isinstance(data, (list, tuple)) and set(map(type, data)) <= {dict}:
         return _of_rows(data), len(data)
     if not hasattr(data, "items"):
         if hasattr(data, "__arrow_c_stream__"):
             return as_columns(pa.table(data))
         raise InputError("calls must be an Arrow table, a DataFrame, or dicts of columns or rows")
-    given = _by_name(data.items())
+    is_clean = type(data) is dict and data.keys() <= FIELDS
+    if is_clean and set(map(type, data.values())) <= _SCALARS:
+        return {name: [value] for name, value in data.items()}, int(bool(data))
+    given = data if is_clean else _by_name(data.items())
     lengths = {name: len(values) for name, values in given.items() if not _is_scalar(values)}
-    if len(set(lengths.values())) > 1:
+    rows, *others = set(lengths.values()) or [1 if given else 0]
+    if others:
         raise InputError(f"the columns differ in length: {lengths}")
-    rows = max(lengths.values(), default=1 if given else 0)
+    fields = given if is_clean else _index_fields(data) | _fields(given)
     return {
         name: [values] * rows if _is_scalar(values) else as_column(values)
-        for name, values in (_index_fields(data) | _fields(given)).items()
+        for name, values in fields.items()
     }, rows
 
 
@@ -77,7 +86,10 @@ def _index_fields(frame: Any) -> dict[str, Any]:
 
 
 def _of_rows(rows: Sequence[dict[Any, Any]]) -> dict[str, Column]:
-    keys = set(map(str, set().union(*rows)))
+    keys = set().union(*rows)
+    if keys <= FIELDS:
+        return {name: [row.get(name) for row in rows] for name in keys}
+    keys = set(map(str, keys))
     if others := respellings(keys):
         # Row by row, so that what a call means never depends on its neighbours.
         rows = [_respelled(row, others) | row for row in rows]
@@ -111,13 +123,13 @@ def nested_context(row: dict[Any, Any]) -> Any:
 
 
 def _is_scalar(value: Any) -> bool:
-    if isinstance(value, Sequence | pa.Array | pa.ChunkedArray):
-        return isinstance(value, str | bytes)
+    if isinstance(value, (list, str, Sequence, pa.Array, pa.ChunkedArray)):
+        return isinstance(value, (str, bytes))
     return not getattr(value, "ndim", 0)
 
 
 def as_column(values: Any) -> Column:
-    if isinstance(values, pa.Array | list):
+    if isinstance(values, (list, pa.Array)):
         return values
     if isinstance(values, pa.ChunkedArray):
         return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
@@ -222,6 +234,14 @@ def texts(column: Column) -> tuple[pa.Array, np.ndarray | None]:
     return texts(column.to_pylist())
 
 
+def names_in(column: Column) -> tuple[Names, Values | None]:
+    """The same, but a lone name stays as it is."""
+    if type(column) is not list or len(column) != 1:
+        return texts(column)
+    name = text(column[0])
+    return name, YES if name is None and not _is_missing(column[0]) else None
+
+
 def text(value: Any) -> str | None:
     """Return a name or a number as text, and None for anything else."""
     try:
@@ -243,8 +263,10 @@ def per_row(encoded: pa.DictionaryArray, values: np.ndarray, null: Any = False) 
     return np.append(values, null)[encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
 
 
-def byte_lengths(names: pa.Array) -> np.ndarray:
+def byte_lengths(names: Names) -> Values:
     """Return the size of each plain string, straight from Arrow's offsets."""
+    if not isinstance(names, pa.Array):
+        return len((names or "").encode())
     if not len(names):
         return np.empty(0, np.int32)
     offsets = np.frombuffer(names.buffers()[1], np.int32, len(names) + 1, 4 * names.offset)

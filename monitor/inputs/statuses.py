@@ -8,6 +8,7 @@ import numpy as np
 
 from monitor.inputs import grpc
 from monitor.inputs.columns import WRONG, Column, numbers, read_each, truths
+from monitor.inputs.values import some
 
 UPGRADED, CLIENT_CLOSED = 101, 499
 OUTCOME_FIELDS = ("ok", "status", "error", "cancelled", "caller_error", "no_upstream")
@@ -91,7 +92,7 @@ class Statuses(NamedTuple):
 def statuses(column: Column) -> Statuses:
     """Read HTTP statuses, and words that stand in for them."""
     codes = numbers(column)
-    if not (worded := codes == WRONG).any():
+    if not some(worded := codes == WRONG):
         return Statuses(codes, worded, worded)
     said = np.where(worded, read_each(column, _verdict), nan)
     codes = np.where(worded, read_each(column, _code), codes)
@@ -102,7 +103,7 @@ def verdicts(column: Column) -> np.ndarray:
     """Read whether calls succeeded, as 1 or 0."""
     stated = truths(column)
     worded = stated == WRONG
-    return np.where(worded, read_each(column, _verdict), stated) if worded.any() else stated
+    return np.where(worded, read_each(column, _verdict), stated) if some(worded) else stated
 
 
 def errors(column: Column) -> np.ndarray:

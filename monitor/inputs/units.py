@@ -1,7 +1,8 @@
 """Field names that state their unit, and the signs of a mistaken one."""
 
 import numpy as np
-import pyarrow as pa
+
+from monitor.inputs.values import Values, missing, some
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 IN_MILLISECONDS = (
@@ -37,17 +38,19 @@ def quantity(name: str) -> str:
     return _QUANTITIES.get(name, name)
 
 
-def looks_like_milliseconds(seconds: np.ndarray, ok: pa.Array) -> bool:
+def looks_like_milliseconds(seconds: Values, succeeded: Values) -> bool:
     """Tell whether most successes took over a minute, or many took whole numbers from 5 up.
 
     Failures are left out, since a timeout is both long and round.
     """
-    slow = np.count_nonzero(seconds >= 5)
-    if not slow or 2 * slow < ok.true_count - np.count_nonzero(np.isnan(seconds)):
+    slow = succeeded & (seconds >= 5)
+    if not (some(slow) and some(slow & ((seconds > 60) | (seconds == np.floor(seconds))))):
         return False
-    successes = seconds[np.asarray(ok.fill_null(False)) & ~np.isnan(seconds)]
-    if not len(successes):
+    timed = succeeded & ~missing(seconds)
+    if 2 * np.count_nonzero(slow) < np.count_nonzero(timed):
         return False
+    successes = np.broadcast_to(seconds, timed.shape)[timed]
     typical = np.median(successes)
-    whole = len(np.unique(successes)) >= 3 and not (successes % 1).any()
-    return bool(typical > 60 or (typical >= 5 and whole))
+    return bool(
+        typical > 60 or (typical >= 5 and not some(successes % 1) and len(set(successes)) >= 3)
+    )

@@ -1,3 +1,5 @@
+from itertools import takewhile
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -15,8 +17,7 @@ def test_a_keyed_table_agrees_with_a_dict(seed):
     everything = np.arange(1, 400, dtype=np.uint64) * np.uint64(64)  # they crowd the same slots
     for _ in range(60):
         keys = random.choice(everything, 50)
-        rows, newcomers = table.admit(keys)
-        assert sorted(keys[newcomers]) == sorted(set(keys[: len(rows)]) - set(expected))
+        rows = list(takewhile(lambda row: row >= 0, map(table.admit, keys)))
         for key, number in zip(keys, rows, strict=False):
             assert expected.setdefault(key, number) == number
         if len(rows) < len(keys):
@@ -51,4 +52,5 @@ def test_a_name_has_one_key_however_it_is_encoded():
     assert len(set(keys)) == 4
     assert keys_of(names.dictionary_encode()).tolist() == keys.tolist()
     assert keys_of(names.dictionary_encode()[3:]).tolist() == keys[3:].tolist()
+    assert [keys_of(name)[0] for name in names.to_pylist()] == keys.tolist()
     assert keys_of(names[1:]).tolist() == keys[1:].tolist()

@@ -3,8 +3,6 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from monitor.engine.core.kernel import Record
 from monitor.engine.core.state import State
 
@@ -47,6 +45,8 @@ class Kind(ABC):
     subjects: ClassVar[str]
     pages: ClassVar[bool] = False
     """Whether it becomes critical once it has lasted."""
+    prompts: Any = None
+    """A method, if any, that marks further calls after which to ask it about their subjects."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -54,10 +54,6 @@ class Kind(ABC):
     @property
     def stream(self) -> Record:
         return self.state.stream["evidence"][0]
-
-    def prompts(self, calls: np.ndarray) -> np.ndarray | None:
-        """Mark any further calls after which it wants to be asked about their subjects."""
-        return None
 
     @abstractmethod
     def check(self, row: int, subject: Record, firing: dict[str, Firing]) -> Finding:

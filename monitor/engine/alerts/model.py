@@ -20,6 +20,7 @@ from monitor.engine.evidence import peers
 from monitor.engine.evidence.rate import GONE
 from monitor.engine.model import Model
 from monitor.engine.scores import verdict
+from monitor.inputs.call_columns import CallColumns
 from monitor.settings import Settings
 
 _Standings = dict[tuple[int, str | None], tuple[np.ndarray, np.ndarray]]
@@ -36,8 +37,9 @@ class Alerts(Model):
 
     def __init__(self, state: State, settings: Settings) -> None:
         super().__init__(state, settings)
-        self._tracker = tracking.Tracker(state, settings.alerts)
+        self.tracker = tracking.Tracker(state, settings.alerts)
         self._kinds = {kind.__name__: kind(state) for kind in KINDS}
+        self._prompting = [kind for kind in self._kinds.values() if kind.prompts]
         self._history = history.History(state, self._kinds, settings)
         self.silences = Silences(state)
         self.outbox = Outbox(state, self)
@@ -51,20 +53,15 @@ class Alerts(Model):
         """The time of the call under review. The clock's pass is further on."""
         return float(self.stream["time"])
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
         counts = self.state.counts
-        evicted = sum(counts[f"evicted_{table}"] for table in (SERVICES, USERS, GROUPS))
+        evicted = counts["evicted_services"] + counts["evicted_users"] + counts["evicted_groups"]
         if evicted != counts["alerts_evicted"]:
             counts["alerts_evicted"] = evicted
             self._close_orphans(calls["time"][0])
-        for kind in self._kinds.values():
-            if (prompts := kind.prompts(calls)) is not None:
-                calls["review"] |= prompts
-        for table, row in self._tracker.track(calls):
-            if table == STREAM:
-                self._apply_silences()
-            else:
-                self._review(table, row)
+        for kind in self._prompting:
+            calls["review"] |= kind.prompts(calls)
+        self.tracker.track(calls, self._review)
 
     def table(self, firing: bool) -> pa.Table:
         """The alerts, oldest first: all that are kept, or only the firing ones."""
@@ -118,6 +115,9 @@ class Alerts(Model):
 
     def _review(self, table: str, row: int) -> None:
         """Bring a subject's alerts up to date. Its group's page first, and so page alone."""
+        if table == STREAM:
+            self._apply_silences()
+            return
         findings = self._check(table, row)
         group = int(self.state.services["evidence"]["group"][row]) if table == SERVICES else 0
         covered = table == SERVICES and (GROUPS, group) in self._history.firing

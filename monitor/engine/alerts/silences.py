@@ -10,7 +10,6 @@ instead, and remembers the wall-clock time that it has `reached`.
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 
 from monitor.engine.alerts.kind import GROUPS, SERVICES, USERS
 from monitor.engine.alerts.slots import Slots
@@ -19,7 +18,9 @@ from monitor.engine.core.keys import key_of
 from monitor.engine.core.state import State
 from monitor.engine.evidence.clock import FIRST_TIME
 from monitor.errors import InputError
+from monitor.inputs.call_columns import CallColumns
 from monitor.inputs.silences import MAX_SILENCES, TOO_MANY, Silence
+from monitor.inputs.values import spread
 
 __all__ = ["Silence", "Silences"]
 
@@ -69,10 +70,10 @@ class Silences:
         self._slots.remove(rows)
         return bool(len(rows))
 
-    def split(self, calls: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    def split(self, calls: CallColumns) -> Iterator[CallColumns]:
         """Cut calls where a live silence starts or ends. Learn each part before asking for more."""
         slots = self._slots
-        while slots["used"].any():
+        while self._state.tables["silences"].size and slots["used"].any():
             reached, starts, ends = slots["reached"], slots["start"], slots["end"]
             rows = np.flatnonzero((reached > 0) & (reached < ends))
             boundaries = np.where(reached < starts, starts, ends)[rows]
@@ -82,7 +83,7 @@ class Silences:
                 break
             if first := int(past[0]):
                 yield calls.slice(0, first)
-            calls = calls.slice(first)
+            calls = calls.slice(first, calls.count)
             slots.write(rows[boundaries <= arrivals[first]], reached=arrivals[first])
             self._state.stream["evidence"]["review_at"] = FIRST_TIME  # `apply` at the next call
         yield calls
@@ -122,8 +123,6 @@ class Silences:
         return np.where(reached > 0, np.maximum(reached, wall), now)
 
 
-def _arrivals(calls: pa.RecordBatch) -> np.ndarray:
+def _arrivals(calls: CallColumns) -> np.ndarray:
     """When each call arrived. Where that is unknown, its own time stands in."""
-    if "arrival" not in calls.schema.names:
-        return calls["time"].to_numpy()
-    return np.fmax(calls["arrival"].to_numpy(zero_copy_only=False), calls["time"].to_numpy())
+    return spread(np.fmax(calls.columns.get("arrival", 0), calls.columns["time"]), calls.count)

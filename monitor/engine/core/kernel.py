@@ -37,14 +37,18 @@ CACHED = _can_cache()
 # Every fast-math licence but the two that would assume NaN and infinity away.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
 _NO_REFERENCES: dict[str, Any] = {"_nrt": False}
+_NO_ENTRY: dict[str, Any] = {"no_cpython_wrapper": True}
 kernel: Any = numba.njit(cache=CACHED, nogil=True, **_OPTIONS)
 """Compiles a loop that Python calls."""
-step: Any = numba.njit(forceinline=True, **_OPTIONS, **_NO_REFERENCES)
-"""Compiles a function that only kernels call. It counts no references, so it allocates no array."""
-subroutine: Any = numba.njit(**_OPTIONS, **_NO_REFERENCES)
+loop: Any = numba.njit(cache=CACHED, nogil=True, **_OPTIONS, **_NO_REFERENCES)
+"""The same if it allocates no array. It counts no references, so it is quicker to call."""
+step: Any = numba.njit(forceinline=True, **_OPTIONS, **_NO_REFERENCES, **_NO_ENTRY)
+"""Compiles a function that only kernels can call. It allocates no array either."""
+subroutine: Any = numba.njit(**_OPTIONS, **_NO_REFERENCES, **_NO_ENTRY)
 """The same for a long function that is seldom reached, which is compiled once and not inlined."""
 intrinsic: Any = numba.extending.intrinsic
 """Defines a function for kernels by the instructions that it emits."""

@@ -1,14 +1,28 @@
 """A table whose rows are found by key, and which never outgrows its capacity."""
 
-from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from monitor.engine.core.index import Index
-from monitor.engine.core.kernel import kernel, step
+from monitor.engine.core.kernel import loop, step
+from monitor.engine.core.prefetch import prefetch
 from monitor.engine.core.table import Dump, Migration, Table
 
 _EMPTY = -1
+_SIZE, _REUSED, _ROOM = range(3)
+
+
+class Directory(NamedTuple):
+    """What a kernel needs to find keys and admit them, until the table moves."""
+
+    slots: np.ndarray
+    """An open-addressing index of the rows, at most half full."""
+    keys: np.ndarray
+    changed: np.ndarray
+    free: np.ndarray
+    counts: np.ndarray
+    """The table's size, the free rows that were taken again, and how many more keys fit."""
 
 
 class KeyedTable(Table):
@@ -17,65 +31,64 @@ class KeyedTable(Table):
     def __init__(
         self, capacity: int, fields: dict[str, np.dtype | str], texts: tuple[str, ...] = ()
     ) -> None:
+        self._counts = np.zeros(3, np.int64)
         super().__init__({"key": "u8", **fields}, texts)
         self.capacity = capacity
         self._free: np.ndarray
         self._is_indexed: bool
         self._reindex()
 
+    @property
+    def size(self) -> int:
+        return self._counts.item(_SIZE)
+
+    @size.setter
+    def size(self, size: int) -> None:
+        self._counts[_SIZE] = size
+
     def __len__(self) -> int:
-        return self.size - len(self._free)
+        return self.size - len(self._free) + self._counts.item(_REUSED)
 
     def used(self) -> np.ndarray:
         """The numbers of the rows in use."""
         return np.flatnonzero(self["key"][: self.size])
 
     def index(self, field: str) -> Index:
-        """The rows in use, by a field that points at another table. `point` sets that field."""
+        """The rows in use, by a field that points at another table and is set on admission."""
+        reached = self._counts[:_ROOM].tolist()
         if field not in self._derived:
-            self._derived[field], used = Index(len(self.rows)), self.used()
-            self._derived[field].add(used, self[field][used])
-        return self._derived[field]
-
-    def point(self, field: str, rows: np.ndarray, parents: np.ndarray) -> None:
-        """Make new rows point at rows of another table."""
-        self[field][rows] = parents
-        if field in self._derived:
-            self._derived[field].add(rows, parents)
+            self._derived[field], used = (Index(len(self.rows)), reached), self.used()
+            self._derived[field][0].add(used, self[field][used])
+        index, (size, reused) = self._derived[field]
+        if [size, reused] != reached:
+            new = np.append(self._free[reused : reached[_REUSED]], np.arange(size, self.size))
+            index.add(new, self[field][new])
+            self._derived[field] = index, reached
+        return index
 
     @property
-    def directory(self) -> tuple[np.ndarray, np.ndarray]:
-        """What a kernel needs for `row_of`, until rows are next admitted or evicted."""
-        return self._slots, self["key"]
+    def directory(self) -> Directory:
+        return Directory(self._slots, self["key"], self.changed, self._free, self._counts)
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The row of each key, or -1."""
-        return _find(self._slots, self["key"], keys)
+        rows = np.empty(len(keys), np.int32)
+        _find(self._slots, self["key"], keys, rows)
+        return rows
 
-    def admit(
-        self, keys: np.ndarray, before_moving: Callable[[], object] = lambda: None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Give rows to the keys, up to the first that does not fit, and mark them as changed.
+    def admit(self, key: np.uint64) -> int:
+        """The row of a key, or -1 if it is new and the table is full."""
+        while (row := _admit(self.directory, np.uint64(key))) < 0 and self.grow():
+            pass
+        return row
 
-        Returns the rows, and the positions in `keys` that took a new one. `before_moving` is
-        called first if the rows must move in memory.
-        """
-        rows = self.find(keys)
-        room = _touch(rows, self.changed)
-        if not room:
-            return rows, np.empty(0, np.int64)
-        room = max(0, min(room, self.capacity - len(self)))
-        if 2 * (self.size + room) > len(self._slots):
-            self._reindex(room)
-        free = self._free[:room]
-        spare = np.concatenate([free, np.arange(self.size, self.size + room - len(free))])
-        if (size := self.size + room - len(free)) >= len(self.rows):
-            before_moving()
-            self.reserve(size)
-        fitted, newcomers = _insert(self._slots, self["key"], self.changed, keys, rows, spare)
-        self.size += max(0, len(newcomers) - len(free))
-        self._free = self._free[len(newcomers) :]
-        return rows[:fitted], newcomers
+    def grow(self) -> bool:
+        """Make room for a key that a kernel could not admit, or say that the table is full."""
+        if len(self) >= self.capacity:
+            return False
+        self.reserve(self.size + 1)
+        self._reindex()
+        return True
 
     def least(self, importance: np.ndarray) -> np.ndarray:
         """The least important rows, without which a tenth of the capacity is free."""
@@ -101,12 +114,15 @@ class KeyedTable(Table):
         self._is_indexed &= not before[differs].any() and 2 * self.size <= len(self._slots)
         if self._is_indexed:
             _link(self._slots, self["key"], numbers[differs])
-            free = np.concatenate([self._free, added])
-            self._free = free[self["key"][free] == 0]
+            self._vacate(np.concatenate([self._free, added]))
 
     def finish_loading(self) -> None:
         if not self._is_indexed:
             self._reindex()
+
+    def set_capacity(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._vacate(self._free)
 
     def _length_for(self, size: int) -> int:
         """The capacity, halved some times: then two copies never take more than a full table."""
@@ -114,12 +130,19 @@ class KeyedTable(Table):
             return super()._length_for(size)
         return (self.capacity >> ((self.capacity // size).bit_length() - 1)) + 1
 
-    def _reindex(self, room: int = 0) -> None:
-        """Rebuild the open-addressing index, at most a third full."""
-        self._slots = np.full(1 << (3 * (self.size + room + 4)).bit_length(), _EMPTY, np.int32)
-        self._free = np.flatnonzero(self["key"][: self.size] == 0)
+    def _reindex(self) -> None:
+        self._slots = np.full(1 << (2 * len(self.rows) - 1).bit_length(), _EMPTY, np.int32)
         _link(self._slots, self["key"], self.used())
+        self._vacate(np.flatnonzero(self["key"][: self.size] == 0))
         self._is_indexed = True
+
+    def _vacate(self, rows: np.ndarray) -> None:
+        """Take those of some rows that have no key as all the free ones."""
+        self._free, self._counts[_REUSED] = rows[self["key"][rows] == 0], 0
+        most = min(self.capacity, len(self.rows) - 1, len(self._slots) // 2)
+        self._counts[_ROOM] = max(most - len(self), 0)
+        self._derived.clear()
+        self.on_move()
 
 
 @step
@@ -132,65 +155,49 @@ def _slot_of(slots: np.ndarray, row_keys: np.ndarray, key: np.uint64) -> np.int6
 
 
 @step
-def row_of(directory: tuple[np.ndarray, np.ndarray], key: np.uint64) -> int:
+def row_of(directory: Directory, key: np.uint64) -> int:
     """The row of a key, or -1."""
-    return directory[0][_slot_of(directory[0], directory[1], key)]
+    return directory.slots[_slot_of(directory.slots, directory.keys, key)]
 
 
-@kernel
-def _find(slots: np.ndarray, row_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    # The first two loops have no branch to mispredict, so their cache misses overlap.
-    rows = np.empty(len(keys), np.int32)
-    found = np.empty(len(keys), np.uint64)
-    for i in range(len(keys)):
-        rows[i] = slots[np.int64(keys[i]) & (len(slots) - 1)]
-    for i in range(len(keys)):
-        found[i] = row_keys[rows[i]]
-    for i in range(len(keys)):
-        if found[i] != keys[i]:
-            rows[i] = slots[_slot_of(slots, row_keys, keys[i])]
-    return rows
-
-
-@kernel
-def _touch(rows: np.ndarray, changed: np.ndarray) -> int:
-    """Mark the rows that were found, and count those that were not."""
-    missing = 0
-    for row in rows:
-        if row == _EMPTY:
-            missing += 1
+@step
+def admit(directory: Directory, key: np.uint64) -> tuple[int, bool]:
+    """The row of a key, marked as changed, and whether it is new. -1 if there is no room."""
+    slot, counts = _slot_of(directory.slots, directory.keys, key), directory.counts
+    row: Any = np.int64(directory.slots[slot])
+    is_new = row == _EMPTY
+    if is_new:
+        if not counts[_ROOM]:
+            return _EMPTY, False
+        if counts[_REUSED] < len(directory.free):
+            row, counts[_REUSED] = directory.free[counts[_REUSED]], counts[_REUSED] + 1
         else:
-            changed[row] = True
-    return missing
+            row, counts[_SIZE] = counts[_SIZE], counts[_SIZE] + 1
+        directory.slots[slot], directory.keys[row], counts[_ROOM] = row, key, counts[_ROOM] - 1
+    directory.changed[row] = True
+    return row, is_new
 
 
-@kernel
-def _insert(
-    slots: np.ndarray,
-    row_keys: np.ndarray,
-    changed: np.ndarray,
-    keys: np.ndarray,
-    rows: np.ndarray,
-    spare: np.ndarray,
-) -> tuple[int, np.ndarray]:
-    newcomers = np.empty(len(spare), np.int64)
-    taken = 0
+@step
+def prefetch_keys(directory: Directory, far: np.uint64, near: np.uint64) -> None:
+    """Start loading the slot of a key that is far ahead, and the row of one that is nearer."""
+    mask = len(directory.slots) - 1
+    prefetch(directory.slots, np.int64(far) & mask)
+    prefetch(directory.keys, directory.slots[np.int64(near) & mask])
+
+
+@loop
+def _admit(directory: Directory, key: np.uint64) -> int:
+    return admit(directory, key)[0]
+
+
+@loop
+def _find(slots: np.ndarray, row_keys: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
     for i in range(len(keys)):
-        if rows[i] == _EMPTY:
-            slot = _slot_of(slots, row_keys, keys[i])
-            if slots[slot] == _EMPTY:
-                if taken == len(spare):
-                    return i, newcomers
-                slots[slot] = spare[taken]
-                row_keys[spare[taken]] = keys[i]
-                changed[spare[taken]] = True
-                newcomers[taken] = i
-                taken += 1
-            rows[i] = slots[slot]
-    return len(keys), newcomers[:taken]
+        rows[i] = slots[_slot_of(slots, row_keys, keys[i])]
 
 
-@kernel
+@loop
 def _link(slots: np.ndarray, row_keys: np.ndarray, numbers: np.ndarray) -> None:
     for number in numbers:
         slots[_slot_of(slots, row_keys, row_keys[number])] = number

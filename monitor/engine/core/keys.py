@@ -4,15 +4,25 @@ Keys are stored, so the hash is part of the state's format. Among 100,000 names,
 any two share a key is 3 in 10 billion.
 """
 
+import struct
+from functools import lru_cache
+
 import numpy as np
 import pyarrow as pa
 
 from monitor.engine.core.kernel import kernel, scramble, step
-from monitor.inputs.columns import texts
+from monitor.inputs.calls import MAX_NAME_BYTES
+from monitor.inputs.columns import Names, text
 
 
-def keys_of(names: pa.Array) -> np.ndarray:
-    """Hash a column of text, plain or dictionary-encoded. A null has the key of empty text."""
+def keys_of(names: Names) -> np.ndarray:
+    """Hash a column of text, or one name for all. A null has the key of empty text."""
+    if names is None or isinstance(names, str):
+        return _key_of((names or "")[: MAX_NAME_BYTES + 1])  # no longer name is ever known
+    return _keys_of(names)
+
+
+def _keys_of(names: pa.Array) -> np.ndarray:
     if names.null_count:
         names = names.cast(pa.string()).fill_null("")
     elif isinstance(names, pa.DictionaryArray):
@@ -21,25 +31,37 @@ def keys_of(names: pa.Array) -> np.ndarray:
         names = names.dictionary_decode()
     if not len(names):
         return np.empty(0, np.uint64)
-    _, offsets, text = names.buffers()
+    _, offsets, data = names.buffers()
     return _hash(
         np.frombuffer(memoryview(offsets).toreadonly(), np.int32, len(names) + 1, 4 * names.offset),
-        np.frombuffer(memoryview(text or b"").toreadonly(), np.uint8),
+        np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8),
     )
 
 
 def key_of(name: object) -> np.ndarray:
     """The key of one name, as an array of one. A number is read as it is in a call."""
-    return keys_of(texts([name])[0])
+    return keys_of(text(name))
+
+
+@lru_cache(maxsize=1 << 14)
+def _key_of(name: str) -> np.ndarray:
+    encoded = np.frombuffer(name.encode(), np.uint8)
+    return _hash(np.frombuffer(struct.pack("2i", 0, len(encoded)), np.int32), encoded)
+
+
+@step
+def key_at(keys: np.ndarray, position: int) -> np.uint64:
+    """One key stands for all positions, and the last for those past the end."""
+    return keys[min(position, len(keys) - 1)]
 
 
 @kernel
-def _hash(offsets: np.ndarray, text: np.ndarray) -> np.ndarray:
+def _hash(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
     keys = np.empty(len(offsets) - 1, np.uint64)
     for i in range(len(keys)):
         key = np.uint64(offsets[i + 1] - offsets[i])
         for position in range(offsets[i], offsets[i + 1]):
-            key = (key ^ np.uint64(text[position])) * np.uint64(0x9E3779B97F4A7C15)
+            key = (key ^ np.uint64(data[position])) * np.uint64(0x9E3779B97F4A7C15)
             key ^= key >> np.uint64(32)
         keys[i] = scramble(key) | np.uint64(1 << 63)
     return keys

@@ -1,13 +1,14 @@
 """Everything that the engine remembers, and its stored form."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from monitor.engine.core import format1
+from monitor.engine.core.binding import Binding
 from monitor.engine.core.keyed_table import KeyedTable
 from monitor.engine.core.table import Dump, Table
 from monitor.errors import StateError
@@ -55,7 +56,17 @@ class State:
                 self._texts[table] += texts
         self.loads = 0
         """How often stored rows were loaded, which outdates whatever was derived from the rows."""
+        self._bindings: list[Binding] = []
         self.clear()
+
+    def bind(self, kernel: Any, arguments: Callable[[], tuple]) -> Binding:
+        """Give a kernel its first arguments, which are looked up again when any table moves."""
+        self._bindings.append(Binding(kernel, arguments))
+        return self._bindings[-1]
+
+    def _release(self) -> None:
+        for binding in self._bindings:
+            binding.release()
 
     def clear(self) -> None:
         """Let go of all rows."""
@@ -73,6 +84,9 @@ class State:
         }
         for name in self._fields.keys() - self.tables.keys():
             self.tables[name] = Table(self._fields[name], self._texts[name])
+        for table in self.tables.values():
+            table.on_move = self._release
+        self._release()
         self.stream = self.tables["stream"]
         """One row, for what belongs to no name."""
         self.stream.size = 1
@@ -97,8 +111,9 @@ class State:
         """Take the rows of a state that has other limits, without a copy. It is left empty."""
         for name, blank in self.tables.items():
             table = self.tables[name] = other.tables[name]
-            if isinstance(blank, KeyedTable) and isinstance(table, KeyedTable):
-                table.capacity = blank.capacity
+            table.on_move = self._release
+            if isinstance(table, KeyedTable):
+                table.set_capacity(blank.capacity)
             if hasattr(self, name):
                 setattr(self, name, table)
         self.counts, self.rejected = other.counts, other.rejected
@@ -172,6 +187,7 @@ class State:
             self.clear()
         self.counts, self.rejected = Counter(stored.counts), Counter(stored.rejected)
         self.loads += 1
+        self._release()
         migrations = format1.MIGRATIONS if version == 1 else {}
         parts = []
         for name in stored.tables.keys() & self.tables.keys():

@@ -11,6 +11,10 @@ from numpy.lib.recfunctions import assign_fields_by_name
 
 from monitor.engine.core.kernel import record
 
+# A large table takes room for this many times its rows, so that it is seldom copied. The system
+# gives it memory only as the rows are written.
+_LARGE, _SPARE = 1 << 21, 16
+
 Migration = Callable[[np.ndarray, np.ndarray, dict[str, list]], None]
 """Fills in new rows and their texts from the same rows as an earlier format stored them."""
 
@@ -41,9 +45,14 @@ class Table:
     blank, so a query for an unknown name reads the prior and allocates nothing.
     """
 
+    capacity = 1 << 31
+
     def __init__(self, fields: dict[str, np.dtype | str], texts: tuple[str, ...] = ()) -> None:
         self.size = 0
-        self._hold(np.zeros(16, record(**fields)))
+        self.on_move: Callable[[], None] = lambda: None
+        """Called when arrays that were read from the table are no longer its own."""
+        self._space = np.zeros(16, record(**fields))
+        self._hold(self._space)
         self.changed = np.zeros(16, np.bool_)
         self.texts = {name: np.full(16, None, object) for name in texts}
         self._derived: dict[Any, Any] = {}
@@ -69,13 +78,18 @@ class Table:
         """Make room for `size` rows. Arrays read before this are no longer the table's."""
         if size < len(self.rows):
             return
-        self._derived.clear()
         length = self._length_for(size)
-        longer = _lengthen(self._opaque_rows(), np.zeros(length, self._opaque))
-        self._hold(longer.view(self.rows.dtype))
+        if length > len(self._space):
+            is_large = length * self.rows.itemsize > _LARGE
+            spare = min(_SPARE * length, self.capacity + 1) if is_large else 0
+            space = np.zeros(max(length, spare), self._opaque)
+            self._space = _lengthen(self._opaque_rows(), space).view(self.rows.dtype)
+        self._hold(self._space[:length])
         self.changed = _lengthen(self.changed, np.zeros(length, np.bool_))
         for name, column in self.texts.items():
             self.texts[name] = _lengthen(column, np.full(length, None, object))
+        self._derived.clear()
+        self.on_move()
 
     def append(self, rows: np.ndarray, written: int, capacity: int, **texts: list) -> None:
         """Write to the table as a ring of `capacity` rows, which has taken `written` so far."""
@@ -119,7 +133,9 @@ class Table:
         self._views = {field: rows[field] for field in rows.dtype.names or ()}
 
     def _write(self, numbers: np.ndarray, rows: np.ndarray, texts: dict[str, list]) -> None:
-        self._derived.clear()
+        if self._derived:
+            self._derived.clear()
+            self.on_move()
         self._opaque_rows()[numbers] = rows.view(self._opaque)
         for name, column in self.texts.items():
             column[numbers] = texts.get(name)

@@ -6,11 +6,12 @@ stream bears the leap out, so one caller whose clock runs ahead ages no one's ev
 """
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, kernel, record, step
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import Record, loop, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
-from monitor.engine.model import Columns, Model
+from monitor.engine.core.state import State
+from monitor.engine.model import Columns, KernelModel
 
 # Reporters send in batches, so a service's live calls come up to this many seconds out of order.
 JITTER = 60.0
@@ -29,7 +30,7 @@ FIRST_TIME = 1e-6
 _LAG = record(candidate="f8", least="f8", since="f8", steady="f8", confirmed_at="f8")
 
 
-class Clock(Model):
+class Clock(KernelModel):
     """Replaces each call's time with the engine's, and sets how old the call is."""
 
     fields = {
@@ -52,8 +53,10 @@ class Clock(Model):
         "services": {"clock": record(latest="f8")},
     }
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        _advance(calls, *(self.state.tables[table]["clock"] for table in self.fields))
+    def bind(self, state: State) -> Binding:
+        return state.bind(
+            _advance, lambda: tuple(state.tables[table]["clock"] for table in self.fields)
+        )
 
     def user_columns(self, rows: np.ndarray) -> Columns:
         clocks = self.state.users["clock"][rows]
@@ -124,9 +127,9 @@ def _place_early_stamp(clock: Record, lag: Record, call: Record, time: float) ->
     return time
 
 
-@kernel
+@loop
 def _advance(
-    calls: np.ndarray, streams: np.ndarray, users: np.ndarray, services: np.ndarray
+    streams: np.ndarray, users: np.ndarray, services: np.ndarray, calls: np.ndarray
 ) -> None:
     clock = streams[0]
     if clock.now == 0:

@@ -7,18 +7,19 @@ import math
 import zlib
 
 import numpy as np
-import pyarrow as pa
 
 from monitor.engine.admission import UNGROUPED_ROW
-from monitor.engine.core.kernel import Record, kernel, record, step
+from monitor.engine.core.kernel import Record, loop, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.core.state import State
-from monitor.engine.evidence import breakdown, objectives, operations, routes
+from monitor.engine.evidence import breakdown, objectives, operations
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.engine.evidence.fuzzy import FuzzyRules
 from monitor.engine.evidence.objectives import Configured
+from monitor.engine.evidence.routes import Routes
 from monitor.engine.evidence.timing import SMALLEST
 from monitor.engine.model import Columns, Metric, Model
+from monitor.inputs.call_columns import CallColumns
 from monitor.inputs.validation import outcomes
 from monitor.settings import Settings
 from monitor.settings.inputs import InputsSettings
@@ -53,29 +54,28 @@ class Labeller(Model):
 
     def __init__(self, state: State, settings: Settings) -> None:
         super().__init__(state, settings)
-        self._configured = objectives.tabulate(settings.objectives)
+        configured = objectives.tabulate(settings.objectives)
         self._fuzzy = FuzzyRules(settings.labels)
-        self._labels = self._fuzzy.checksums()
-        self._outcomes = _outcome_checksums(settings.inputs)
         self._fuzzy.report_problems()
-
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        state, services = self.state, self.state.services
-        limits, shortfalls = _configure(
-            calls,
-            services["key"],
-            services["group"],
-            services["objective"],
-            state.groups["key"],
-            self._configured,
-            self._labels,
-            self._outcomes,
+        checksums = self._fuzzy.checksums(), _outcome_checksums(settings.inputs)
+        self._configure = state.bind(
+            _configure,
+            lambda: (
+                state.services["key"],
+                state.services["group"],
+                state.services["objective"],
+                state.groups["key"],
+                configured,
+                *checksums,
+            ),
         )
-        most = self.settings.limits.operations
-        routes.judge(state, calls, source, self._configured, most, limits, shortfalls)
-        in_time = self._fuzzy.label(calls, shortfalls) | ~calls["timed"]
-        calls["good"] = in_time & calls["succeeded"]
-        routes.count(state, calls)
+        self._routes = Routes(state, configured, settings.limits.operations)
+
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
+        limits, shortfalls = np.empty((len(calls), 2)), np.zeros((len(calls), 2))
+        self._configure.run(calls, limits, shortfalls)
+        self._routes.judge(calls, source, limits, shortfalls)
+        self._routes.count(calls, self._fuzzy.label(calls, shortfalls))
 
     def service_columns(self, rows: np.ndarray) -> Columns:
         throughput = self.state.services["objective"]["throughput"][rows]
@@ -115,9 +115,8 @@ def _is_reclassified(objective: Record, status: int, checksums: np.ndarray) -> b
     return changed
 
 
-@kernel
+@loop
 def _configure(
-    calls: np.ndarray,
     service_keys: np.ndarray,
     service_groups: np.ndarray,
     services: np.ndarray,
@@ -125,9 +124,11 @@ def _configure(
     configured: Configured,
     labels: np.ndarray,
     checksums: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the configured response time and first token, or zeros, and the shortfalls so far."""
-    limits, shortfalls = np.empty((len(calls), 2)), np.zeros((len(calls), 2))
+    calls: np.ndarray,
+    limits: np.ndarray,
+    shortfalls: np.ndarray,
+) -> None:
+    """Write the configured response time and first token, or zeros, and the shortfalls so far."""
     for i in range(len(calls)):
         call = calls[i]
         prefetch(services, upcoming(calls, i).service)
@@ -169,4 +170,3 @@ def _configure(
             if not math.isnan(call.throughput):
                 call.log_throughput = math.log(np.float32(max(call.throughput, SMALLEST)))
                 shortfalls[i, 1] = throughput / max(call.throughput, SMALLEST)
-    return limits, shortfalls

@@ -6,7 +6,7 @@ one would be misjudged there, so when it comes again it takes the place of a qui
 """
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ import pyarrow as pa
 from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.core.kernel import Record, record
 from monitor.engine.core.keyed_table import KeyedTable
-from monitor.engine.core.keys import join_keys, key_of, keys_of
+from monitor.engine.core.keys import join_keys, key_of
 from monitor.engine.core.state import State
 from monitor.engine.evidence import outliers
 from monitor.engine.evidence.baseline import TALLY
@@ -22,6 +22,8 @@ from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, DURATIONS, HEAD
 from monitor.engine.evidence.health_checks import CHECKS, is_health_check
 from monitor.engine.evidence.norms import NORM
 from monitor.engine.evidence.tokens import FIT
+from monitor.inputs.columns import Names
+from monitor.inputs.values import Values
 
 OTHER = "(other)"
 # Services in no group have nothing in common, so they get the room of this many groups.
@@ -95,7 +97,7 @@ GROUP = record(
     plain=NORM,
     answers=outliers.ANSWERS,
 )
-NAME = record(key="u8", is_check="?", is_given="?")
+_NAME = record(key="u8", is_check="?")
 
 FIELDS: dict[str, dict[str, Any]] = {
     "operations": {"operation": OPERATION},
@@ -107,38 +109,26 @@ FIELDS: dict[str, dict[str, Any]] = {
 TEXTS: dict[str, tuple[str, ...]] = {"operations": ("name",)}
 
 
-class Names(NamedTuple):
-    """The operations of a run of calls."""
-
-    texts: list[str]
-    """The distinct ones. The last two are no operation, and `OTHER`."""
-    records: np.ndarray
-    numbers: np.ndarray
-    """Each call's place among them. It is empty if no call has an operation."""
+def describe(names: Names) -> tuple[Values, Values]:
+    """Each call's key for its operation, or zero, and whether that is a health check."""
+    if names is None or isinstance(names, str):
+        return _describe(names)
+    return _describe_each(names)
 
 
-def names_of(source: pa.RecordBatch) -> Names:
-    if "operation" not in source.schema.names:
-        return Names(["", OTHER], _described(("", OTHER)), np.empty(0, np.int32))
-    column = source["operation"]
-    if isinstance(column, pa.DictionaryArray) and len(column.dictionary) > len(column):
-        column = column.dictionary_decode()
-    column = column.dictionary_encode()
-    texts = [*column.dictionary.to_pylist(), "", OTHER]
-    numbers = column.indices.fill_null(len(texts) - 2) if column.null_count else column.indices
-    records = _described(tuple(texts)) if len(texts) < 8 else _describe(texts)
-    return Names(texts, records, numbers.to_numpy().copy())
+def _describe_each(names: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(names, pa.DictionaryArray) and len(names.dictionary) > len(names):
+        names = names.dictionary_decode()
+    names = names.dictionary_encode()
+    described = np.array([*map(_describe, names.dictionary.to_pylist()), _describe(None)], _NAME)
+    places = names.indices.fill_null(-1) if names.null_count else names.indices
+    described = described.take(places.to_numpy())
+    return described["key"], described["is_check"]
 
 
-def _describe(texts: list[str]) -> np.ndarray:
-    records = np.zeros(len(texts), NAME)
-    records["key"] = keys_of(pa.array(texts, pa.string()))
-    records["is_check"], records["is_given"] = list(map(_is_check, texts)), list(map(bool, texts))
-    return records
-
-
-_is_check = lru_cache(maxsize=4096)(is_health_check)
-_described = lru_cache(maxsize=1024)(lambda texts: _describe(list(texts)))
+@lru_cache(maxsize=1 << 14)
+def _describe(name: str | None) -> tuple[np.uint64, bool]:
+    return (key_of(name)[0], is_health_check(name)) if name else (np.uint64(0), False)
 
 
 def admit(state: State, call: Record, name: str, number: int, most: int) -> None:
@@ -198,4 +188,4 @@ def _take_room(state: State, row: int, now: float, most: int) -> bool:
 def _new_row(table: KeyedTable, field: str, key: np.ndarray) -> int:
     if len(table) >= table.capacity:
         table.evict(table.least(table[field]["last_seen"]))
-    return int(table.admit(key)[0][0])
+    return table.admit(key[0])

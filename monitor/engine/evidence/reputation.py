@@ -12,12 +12,13 @@ there is nothing to compare with, and every call is believed.
 """
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, clip, fade, kernel, record, step
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import Record, clip, fade, kernel, loop, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
+from monitor.engine.core.state import State
 from monitor.engine.evidence.sampling import GROWTH, heaviest_after
-from monitor.engine.model import Columns, Model
+from monitor.engine.model import Columns, KernelModel
 
 NEUTRAL = 0.5
 # Comparisons until a user's record counts as much as the neutral start, and that it remembers:
@@ -56,7 +57,7 @@ TURNOVER_SECONDS, TURNOVER_CALLS = 30.0, 30.0
 ABSENT_GAPS = 10.0
 
 
-class Reputation(Model):
+class Reputation(KernelModel):
     """Sets how far each call is believed, and bounds its weight."""
 
     fields = {
@@ -92,10 +93,14 @@ class Reputation(Model):
         "pairs": {"opinion": record(voted_at="f8", good="f4", dissent="f4", apart="u1")},
     }
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        state = self.state
-        _learn(
-            calls, state.users["reputation"], state.services["consensus"], state.pairs["opinion"]
+    def bind(self, state: State) -> Binding:
+        return state.bind(
+            _learn,
+            lambda: (
+                state.users["reputation"],
+                state.services["consensus"],
+                state.pairs["opinion"],
+            ),
         )
 
     def user_columns(self, rows: np.ndarray) -> Columns:
@@ -199,8 +204,8 @@ def _reputations(users: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return reputations
 
 
-@kernel
-def _learn(calls: np.ndarray, users: np.ndarray, services: np.ndarray, pairs: np.ndarray) -> None:
+@loop
+def _learn(users: np.ndarray, services: np.ndarray, pairs: np.ndarray, calls: np.ndarray) -> None:
     for position, call in enumerate(calls):
         later = upcoming(calls, position)
         prefetch(services, later.service)

@@ -6,12 +6,11 @@ The loop stops at a call that needs new rows, so where batches are cut changes n
 import math
 
 import numpy as np
-import pyarrow as pa
 
 from monitor.engine.admission import UNGROUPED_ROW
-from monitor.engine.core.kernel import Record, f32, kernel, step
+from monitor.engine.core.kernel import Record, f32, loop, step
 from monitor.engine.core.keyed_table import row_of
-from monitor.engine.core.keys import join
+from monitor.engine.core.keys import join, key_of
 from monitor.engine.core.prefetch import prefetch_start, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.evidence import (
@@ -25,52 +24,51 @@ from monitor.engine.evidence import (
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
 from monitor.engine.evidence.objectives import Configured
 from monitor.engine.evidence.sampling import heaviest_after
+from monitor.inputs.call_columns import CallColumns
 
 # An operation's recent share of good calls spans about this many.
 RECENT_CALLS = f32(100)
-_UNNAMED, _OTHER = -2, -1
 _BEFORE_BINS = 128
 
 
-def judge(
-    state: State,
-    calls: np.ndarray,
-    source: pa.RecordBatch,
-    configured: Configured,
-    most_operations: int,
-    limits: np.ndarray,
-    shortfalls: np.ndarray,
-) -> None:
-    """Set each call's route, outcome and paces, and its shortfall in response time."""
-    names, position, first = operations.names_of(source), 0, state.counts["labelled"]
-    while True:
-        position, lacking = _judge(
-            calls,
-            position,
-            first,
-            names.records,
-            names.numbers,
-            configured,
-            limits,
-            shortfalls,
-            (state.services["key"], state.services["operations"]),
-            (state.groups["key"], state.groups["operations"], state.groups.changed),
-            (state.operations.directory, state.operations["operation"], state.operations.changed),
-            (state.routes.directory, state.routes["route"], state.routes.changed),
-            state.pairs["operations"],
+class Routes:
+    """The two passes, on either side of the fuzzy rules."""
+
+    def __init__(self, state: State, configured: Configured, most_operations: int) -> None:
+        self._state, self._most = state, most_operations
+        self._judge = state.bind(
+            _judge,
+            lambda: (
+                configured,
+                (key_of("")[0], key_of(operations.OTHER)[0]),
+                (state.services["key"], state.services["operations"]),
+                (state.groups["key"], state.groups["operations"], state.groups.changed),
+                (state.operations.directory, state.operations["operation"]),
+                (state.routes.directory, state.routes["route"]),
+                state.pairs["operations"],
+            ),
         )
-        if position == len(calls):
-            break
-        name, number = names.texts[lacking], first + position
-        operations.admit(state, calls[position], name, number, most_operations)
-    state.counts["labelled"] += len(calls)
+        self._count = state.bind(_count, lambda: (state.routes["route"], state.routes["key"]))
 
+    def judge(
+        self, calls: np.ndarray, source: CallColumns, limits: np.ndarray, shortfalls: np.ndarray
+    ) -> None:
+        """Set each call's route, outcome and paces, and its shortfall in response time."""
+        if "operation" in source.columns:
+            calls["operation"], calls["is_check"] = operations.describe(source.columns["operation"])
+        position, first = 0, self._state.counts["labelled"]
+        while True:
+            position, is_other = self._judge.run(calls, position, first, limits, shortfalls)
+            if position == len(calls):
+                return
+            name = operations.OTHER if is_other else source.name_at("operation", position)
+            operations.admit(self._state, calls[position], name or "", first + position, self._most)
 
-def count(state: State, calls: np.ndarray) -> None:
-    """Count the calls that were just judged, now that they are labelled."""
-    if state.routes.size:
-        first = state.counts["labelled"] - len(calls)
-        _count(calls, first, state.routes["route"], state.routes["key"])
+    def count(self, calls: np.ndarray, in_time: np.ndarray) -> None:
+        """Label the calls that were just judged, and count them."""
+        counts = self._state.counts
+        self._count.run(calls, in_time, counts["labelled"])
+        counts["labelled"] += len(calls)
 
 
 @step
@@ -111,54 +109,55 @@ def _note_route(call: Record, service: Record, operation: Record, route: Record)
         service.main, service.main_calls = route.name, route.judged
 
 
-@kernel
+@loop
 def _judge(
-    calls: np.ndarray,
-    start: int,
-    first_number: int,
-    names: np.ndarray,
-    name_numbers: np.ndarray,
     configured: Configured,
-    limits: np.ndarray,
-    shortfalls: np.ndarray,
+    reserved_names: tuple[np.uint64, np.uint64],
     service_table: tuple,
     group_table: tuple,
     operation_table: tuple,
     route_table: tuple,
     pairs: np.ndarray,
-) -> tuple[int, int]:
-    """Go on until a call lacks a row. Return its position, and the name that it needs one for."""
+    calls: np.ndarray,
+    start: int,
+    first_number: int,
+    limits: np.ndarray,
+    shortfalls: np.ndarray,
+) -> tuple[int, bool]:
+    """Go on until a call lacks a row. Return its position, and whether that is for `OTHER`."""
+    unnamed, other = reserved_names
     service_keys, services = service_table
     group_keys, groups, changed_groups = group_table
-    operation_directory, operation_rows, changed_operations = operation_table
-    route_directory, routes, changed_routes = route_table
+    operation_directory, operation_rows = operation_table
+    route_directory, routes = route_table
     for i in range(start, len(calls)):
-        call, named = calls[i], name_numbers[i] if len(name_numbers) else _UNNAMED
+        call = calls[i]
         prefetch_start(services[upcoming(calls, i).service], _BEFORE_BINS)
-        service, group, name = services[call.service], groups[call.group], names[named]
+        service, group = services[call.service], groups[call.group]
+        name, is_given, is_other = call.operation or unnamed, call.operation > 0, False
         key, judged = service_keys[call.service], call.succeeded or call.failed
         has_size = call.output_tokens >= 0 or call.first_token >= 0
-        is_routed, call.route = name.is_given or has_size or service.sized, -1
+        is_routed, call.route = is_given or has_size or service.sized, -1
         if is_routed:
             group_key = group_keys[call.group]
-            row = row_of(operation_directory, join(group_key, name.key))
-            if row < 0 and name.is_given and call.time < group.full_until:
-                if _is_suitor(call, group, name.key):
-                    return i, named
-                named = _OTHER
-                row = row_of(operation_directory, join(group_key, names[named].key))
+            row = row_of(operation_directory, join(group_key, name))
+            if row < 0 and is_given and call.time < group.full_until:
+                if _is_suitor(call, group, name):
+                    return i, False
+                row, is_other = row_of(operation_directory, join(group_key, other)), True
             if row >= 0:
-                call.route = row_of(route_directory, join(key, names[named].key))
+                call.route = row_of(route_directory, join(key, other if is_other else name))
             if call.route < 0 and (judged or row >= 0):
-                return i, named
+                return i, is_other
 
         was_configured = service.configured
         if call.route >= 0:
             operation, route = operation_rows[row], routes[call.route]
-            changed_operations[row] = changed_routes[call.route] = service.routed = True
-            service.sized |= not name.is_given
-            whole, _, first = objectives.for_operation(configured, key, group_key, name.key)
-            if named == _OTHER:  # its operations need not agree
+            operation_directory.changed[row] = route_directory.changed[call.route] = True
+            service.routed = True
+            service.sized |= not is_given
+            whole, _, first = objectives.for_operation(configured, key, group_key, name)
+            if is_other:  # its operations need not agree
                 route.configured = whole or limits[i, 0]
             _configure(call, route, whole or limits[i, 0], first or limits[i, 1])
             service.configured = route.configured > 0
@@ -171,11 +170,11 @@ def _judge(
         _note_objective(call, service, limit, was_configured)
 
         if judged or call.failed:
-            health_checks.screen(service.checks, call, name.is_check)
-        elif call.refused and not name.is_check:
+            health_checks.screen(service.checks, call, call.is_check)
+        elif call.refused and not call.is_check:
             health_checks.note_refusal(service.checks)
         if (call.succeeded or call.failed or call.refused) and not (
-            call.superseded or name.is_check
+            call.superseded or call.is_check
         ):
             pair, number = pairs[call.pair], first_number + i + 1
             if call.route >= 0:
@@ -183,6 +182,7 @@ def _judge(
             elif call.group != UNGROUPED_ROW and not is_routed:
                 outliers.follow(call, service.run, group.answers, service.outliers, pair, number)
         call.worked, call.mix = service.checks.worked, service.typical - service.base
+        call.operation = 0
         if call.route >= 0:
             _note_route(call, service, operation, route)
             call.operation = route.name
@@ -190,12 +190,15 @@ def _judge(
             shortfalls[i, 0] = call.response_time / limit
             if call.first_token >= 0:
                 shortfalls[i, 0] = max(shortfalls[i, 0], call.first_token / first)
-    return len(calls), 0
+    return len(calls), False
 
 
-@kernel
-def _count(calls: np.ndarray, first_number: int, routes: np.ndarray, keys: np.ndarray) -> None:
+@loop
+def _count(
+    routes: np.ndarray, keys: np.ndarray, calls: np.ndarray, in_time: np.ndarray, first_number: int
+) -> None:
     for i, call in enumerate(calls):
+        call.good = call.succeeded & (in_time[i] | (not call.timed))
         route = routes[call.route]
         if keys[call.route] and route.born <= first_number + i:  # else it was evicted since
             route.calls += call.weight

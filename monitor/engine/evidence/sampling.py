@@ -6,11 +6,12 @@ and is representative when that reaches 1 (systematic resampling).
 """
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import f32, kernel, record, step
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import f32, loop, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
-from monitor.engine.model import Model
+from monitor.engine.core.state import State
+from monitor.engine.model import KernelModel
 
 # The heaviest weight wears off over this many times its own worth of lighter calls. Sampling is
 # then followed when it changes, and the errors between two sampled successes bias it little.
@@ -19,13 +20,13 @@ WEAR = f32(1 / 50)
 GROWTH = f32(10)
 
 
-class Sampling(Model):
+class Sampling(KernelModel):
     """Marks the representative calls of each user to each service."""
 
     fields = {"pairs": {"resampling": record(heaviest="f4", carry="f4")}}
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        _resample(calls, self.state.pairs["resampling"])
+    def bind(self, state: State) -> Binding:
+        return state.bind(_resample, lambda: (state.pairs["resampling"],))
 
 
 @step
@@ -34,8 +35,8 @@ def heaviest_after(heaviest: float, weight: float) -> float:
     return max(weight, heaviest - WEAR * weight)
 
 
-@kernel
-def _resample(calls: np.ndarray, pairs: np.ndarray) -> None:
+@loop
+def _resample(pairs: np.ndarray, calls: np.ndarray) -> None:
     for position, call in enumerate(calls):
         prefetch(pairs, upcoming(calls, position).pair)
         if call.superseded:

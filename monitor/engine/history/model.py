@@ -1,15 +1,15 @@
 """The pass that counts each call in its cell."""
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, kernel, record, scramble, step
+from monitor.engine.core.kernel import Record, loop, record, scramble, step
 from monitor.engine.core.prefetch import ahead, prefetch
 from monitor.engine.core.state import State
 from monitor.engine.history import archive, slots, targets
 from monitor.engine.history.archive import Archive
 from monitor.engine.history.reading import Reader
 from monitor.engine.model import Columns, Model
+from monitor.inputs.call_columns import CallColumns
 from monitor.settings import Settings
 
 # Filing rewrites the pages of the hour and the day, which hold some 50 slots for each active
@@ -36,25 +36,21 @@ class PeriodTotals(Model):
         super().__init__(state, settings)
         self.archive = Archive(state, settings.limits)
         self.reader = Reader(state, self.archive)
-        self._index, self._indexed = np.empty(0, np.int32), -1
-
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        state, table = self.state, self.state.tables["history_cells"]
-        stream, times = (
-            state.stream["periods"],
-            source["time"].to_numpy(zero_copy_only=False, writable=True),
+        self._cells_of = state.bind(
+            _cells_of, lambda: (state.services["periods"], state.stream["periods"])
         )
-        new = _cells_of(calls, times, _weights(source), state.services["periods"], stream)
+        self._count = state.bind(_count, self._open_cells)
+        self._index, self._indexed, self._room = np.empty(0, np.int32), -1, 0
+
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
+        table, new = self.state.tables["history_cells"], np.empty(len(calls), slots.CELL)
+        self._cells_of.run(calls, new)
         position = 0
         while position < len(calls):
-            room = max(int(stream["room"][0]), FEWEST_CELLS)
-            table.reserve(min(table.size + len(calls), room))
-            if self._indexed != state.loads:
-                self._index, self._indexed = _index(table["cell"], table.size, room), state.loads
-            added, table.size = _count(
-                new[position:], table["cell"], table.changed, table.size, room, self._index
-            )
-            position += added
+            if self._indexed != self.state.loads:
+                self._reindex()
+            table.reserve(min(table.size + len(calls), self._room))
+            position, table.size = self._count.run(new, position, table.size)
             if position < len(calls):
                 self._file(int(calls["time"][position] / 60))
 
@@ -68,6 +64,18 @@ class PeriodTotals(Model):
             **{name: budgets[name] for name in ("target", "budget", "budget_spent", "budget_left")},
         }
 
+    def _open_cells(self) -> tuple:
+        table = self.state.tables["history_cells"]
+        return table["cell"], table.changed, self._room, self._index
+
+    def _reindex(self) -> None:
+        table = self.state.tables["history_cells"]
+        self._room = max(int(self.state.stream["periods"]["room"][0]), FEWEST_CELLS)
+        self._index = np.zeros(1 << (2 * self._room - 1).bit_length(), np.int32)
+        _link(self._index, table["cell"], table.size)
+        self._indexed = self.state.loads
+        self._count.release()
+
     def _file(self, now: int) -> None:
         table = self.state.tables["history_cells"]
         cells = table["cell"][: table.size]
@@ -76,13 +84,6 @@ class PeriodTotals(Model):
         active = np.count_nonzero(np.bincount(cells["service"]))
         self.state.stream["periods"]["room"] = min(CELLS_A_SERVICE * active, MOST_CELLS)
         table.size, self._indexed = 0, -1
-
-
-def _weights(source: pa.RecordBatch) -> np.ndarray:
-    """As they were reported. The scores hold back a weight that its user has not earned."""
-    if "weight" not in source.schema.names:
-        return np.ones(len(source))
-    return source["weight"].fill_null(1).to_numpy(zero_copy_only=False, writable=True)
 
 
 @step
@@ -108,48 +109,44 @@ def _place(index: np.ndarray, cells: np.ndarray, wanted: Record) -> int:
     return place
 
 
-@kernel
-def _index(cells: np.ndarray, size: int, room: int) -> np.ndarray:
-    """An open-addressing index, at most half full, of each cell's row plus one."""
-    length = 1
-    while length < 2 * room:
-        length *= 2
-    index = np.zeros(length, np.int32)
+@loop
+def _link(index: np.ndarray, cells: np.ndarray, size: int) -> None:
+    """Fill an open-addressing index, at most half full, with each cell's row plus one."""
     for row in range(size):
         index[_place(index, cells, cells[row])] = row + 1
-    return index
 
 
-@kernel
+@loop
 def _cells_of(
-    calls: np.ndarray,
-    times: np.ndarray,
-    weights: np.ndarray,
-    services: np.ndarray,
-    streams: np.ndarray,
-) -> np.ndarray:
-    """A cell for each call."""
-    cells = np.empty(len(calls), slots.CELL)
+    services: np.ndarray, streams: np.ndarray, calls: np.ndarray, cells: np.ndarray
+) -> None:
+    """Write a cell for each call."""
     for position, call in enumerate(calls):
         prefetch(services, ahead(calls, position, _AHEAD).service)
         cell, service = cells[position], services[call.service]
-        cell.minute = minute = np.uint32(np.int64(times[position]) // 60)
+        cell.minute = minute = np.uint32(np.int64(call.stamp) // 60)
         if not service.serial:
             streams[0].serials += 1
             service.serial, service.first = streams[0].serials, minute
         service.first, service.last = min(service.first, minute), max(service.last, minute)
         cell.serial, cell.service = service.serial, call.service
-        cell.slot, cell.weight = slots.slot_of(call), weights[position]
-    return cells
+        cell.slot, cell.weight = slots.slot_of(call), call.reported_weight
 
 
-@kernel
+@loop
 def _count(
-    new: np.ndarray, cells: np.ndarray, changed: np.ndarray, size: int, room: int, index: np.ndarray
+    cells: np.ndarray,
+    changed: np.ndarray,
+    room: int,
+    index: np.ndarray,
+    new: np.ndarray,
+    start: int,
+    size: int,
 ) -> tuple[int, int]:
-    """Add cells to the open ones until one finds no room. Return how many, and the new size."""
+    """Add cells to the open ones until one finds no room. Return its position, and the new size."""
     mask = len(index) - 1
-    for position, cell in enumerate(new):
+    for position in range(start, len(new)):
+        cell = new[position]
         prefetch(index, _home(ahead(new, position, 2 * _AHEAD)) & mask)
         prefetch(cells, index[_home(ahead(new, position, _AHEAD)) & mask] - 1)
         place = _place(index, cells, cell)

@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, clip, kernel, record, step
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import Record, clip, kernel, loop, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
+from monitor.engine.core.state import State
 from monitor.engine.history.slots import QUANTILES, share
-from monitor.engine.model import Columns, Metric, Model, columns_of
+from monitor.engine.model import Columns, KernelModel, Metric, columns_of
 
 # Bins of equal width in log time, from 0.1 ms to 15 minutes: each is 18% wider than the last.
 BINS = 96
@@ -22,7 +24,7 @@ PLACES = 255
 THROTTLED = 429
 
 
-class Activity(Model):
+class Activity(KernelModel):
     """`activity` counts every call as one, and `totals` by its weight."""
 
     fields = {
@@ -57,17 +59,18 @@ class Activity(Model):
         Metric("weighted_failures_total", "weighted_failures", "Calls that failed, by weight."),
     )
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        state = self.state
-        _count(
-            calls,
-            state.users["activity"],
-            state.services["activity"],
-            state.pairs["activity"],
-            state.services["histogram"],
-            state.users["totals"],
-            state.services["totals"],
-            state.groups["totals"],
+    def bind(self, state: State) -> Binding:
+        return state.bind(
+            _count,
+            lambda: (
+                state.users["activity"],
+                state.services["activity"],
+                state.pairs["activity"],
+                state.services["histogram"],
+                state.users["totals"],
+                state.services["totals"],
+                state.groups["totals"],
+            ),
         )
 
     def group_totals(self) -> pa.Table:
@@ -95,9 +98,8 @@ class Activity(Model):
         }
 
 
-@kernel
+@loop
 def _count(
-    calls: np.ndarray,
     users: np.ndarray,
     services: np.ndarray,
     pairs: np.ndarray,
@@ -105,6 +107,7 @@ def _count(
     user_totals: np.ndarray,
     service_totals: np.ndarray,
     group_totals: np.ndarray,
+    calls: np.ndarray,
 ) -> None:
     for position, call in enumerate(calls):
         later = upcoming(calls, position)

@@ -11,14 +11,16 @@ cannot explain multiplies the steps, so an outage or a recovery shows within a f
 import math
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, clip, f32, kernel, record, sigmoid, step
+from monitor.engine.core.kernel import Record, clip, f32, loop, record, sigmoid, step
 from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.core.simd import Lanes
+from monitor.engine.core.state import State
 from monitor.engine.model import Model
 from monitor.engine.scores.blend import backward, blend_record, forward, is_due
 from monitor.engine.scores.factors import descend, place_user, score, side_record, stand_in
+from monitor.inputs.call_columns import CallColumns
+from monitor.settings import Settings
 
 LARGEST_LOGIT = f32(8)
 USER_BIAS_STEP, SERVICE_BIAS_STEP, PAIR_STEP = f32(0.012), f32(0.16), f32(0.1)
@@ -76,15 +78,18 @@ class Classifier(Model):
         },
     }
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        _pass(calls, *self._parts(), True)
+    def __init__(self, state: State, settings: Settings) -> None:
+        super().__init__(state, settings)
+        self._pass = state.bind(
+            _pass, lambda: tuple(state.tables[table]["classifier"] for table in self.fields)
+        )
+
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
+        self._pass.run(True, calls)
 
     def predict(self, calls: np.ndarray) -> None:
         """Set the calls' chances without learning, given the factorization's forecasts."""
-        _pass(calls, *self._parts(), False)
-
-    def _parts(self) -> list[np.ndarray]:
-        return [self.state.tables[table]["classifier"] for table in self.fields]
+        self._pass.run(False, calls)
 
 
 @step
@@ -175,14 +180,14 @@ def _learn_pair(pair: Record, call: Record, error: float) -> None:
     )
 
 
-@kernel
+@loop
 def _pass(
-    calls: np.ndarray,
     users: np.ndarray,
     services: np.ndarray,
     pairs: np.ndarray,
     streams: np.ndarray,
     learning: bool,
+    calls: np.ndarray,
 ) -> None:
     stream = streams[0]
     for position, call in enumerate(calls):

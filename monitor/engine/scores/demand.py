@@ -5,23 +5,24 @@ between calls will not do, as it spans a few dozen calls and reporters send thei
 """
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import kernel, record
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import loop, record
 from monitor.engine.core.prefetch import prefetch, upcoming
-from monitor.engine.model import Model
+from monitor.engine.core.state import State
+from monitor.engine.model import KernelModel
 
 # Long beside a client's batches, and short beside a rush.
 WINDOW = 5.0
 
 
-class Demand(Model):
+class Demand(KernelModel):
     """Counts live calls by their weight, whatever their outcome."""
 
     fields = {"services": {"demand": record(window="i8", current="f4", previous="f4")}}
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        _count(calls, self.state.services["demand"])
+    def bind(self, state: State) -> Binding:
+        return state.bind(_count, lambda: (state.services["demand"],))
 
     def rates(self, rows: np.ndarray) -> np.ndarray:
         counts = self.state.services["demand"][rows]
@@ -30,8 +31,8 @@ class Demand(Model):
         return (previous * counts["previous"] + current * counts["current"]) / WINDOW
 
 
-@kernel
-def _count(calls: np.ndarray, services: np.ndarray) -> None:
+@loop
+def _count(services: np.ndarray, calls: np.ndarray) -> None:
     for position, call in enumerate(calls):
         prefetch(services, upcoming(calls, position).service)
         counts, window = services[call.service], int(call.time / WINDOW)

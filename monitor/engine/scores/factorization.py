@@ -8,15 +8,18 @@ a service learns from a call is weighted by the user's influence.
 """
 
 import math
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, clip, f32, kernel, record, step
+from monitor.engine.core.kernel import Record, clip, f32, loop, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
+from monitor.engine.core.state import State
 from monitor.engine.model import Model
 from monitor.engine.scores.blend import backward, blend_record, forward, is_due
 from monitor.engine.scores.factors import descend, place_user, score, side_record, stand_in
+from monitor.inputs.call_columns import CallColumns
+from monitor.settings import Settings
 
 # All in natural logarithms: an error of 0.5 is a factor of 1.6.
 LARGEST_ERROR = f32(0.5)
@@ -61,21 +64,25 @@ class Factorization(Model):
         ),
     }
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        self._pass(calls, "throughput" in source.schema.names, learning=True)
+    def __init__(self, state: State, settings: Settings) -> None:
+        super().__init__(state, settings)
+        self._times, self._throughputs = (
+            state.bind(_pass, partial(self._tables, measure)) for measure in _MEASURES
+        )
+
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
+        self._times.run(True, calls)
+        if "throughput" in source.columns:
+            self._throughputs.run(True, calls)
 
     def predict(self, calls: np.ndarray) -> None:
         """Set the calls' forecasts without learning: NaN for a measure that no call ever had."""
-        seen = {measure: self.state.stream[measure]["calls"][0] > 0 for measure in _MEASURES}
-        self._pass(calls, seen["throughput"], learning=False)
-        for measure in _MEASURES:
-            if not seen[measure]:
-                calls[f"expected_log_{measure}"] = np.nan
+        self._times.run(False, calls)
+        self._throughputs.run(False, calls)
 
-    def _pass(self, calls: np.ndarray, with_throughput: bool, learning: bool) -> None:
-        for measure in _MEASURES if with_throughput else _MEASURES[:1]:
-            parts = (self.state.tables[table][measure] for table in self.fields)
-            _pass(calls, *parts, measure == "throughput", learning)
+    def _tables(self, measure: str) -> tuple:
+        parts = (self.state.tables[table][measure] for table in self.fields)
+        return *parts, measure == "throughput"
 
 
 @step
@@ -119,17 +126,24 @@ def _learn_pair(pair: Record, value: float, miss: float, step_scale: float) -> N
     )
 
 
-@kernel
+@loop
 def _pass(
-    calls: np.ndarray,
     users: np.ndarray,
     services: np.ndarray,
     pairs: np.ndarray,
     streams: np.ndarray,
     of_throughput: bool,
     learning: bool,
+    calls: np.ndarray,
 ) -> None:
     stream = streams[0]
+    if not (learning or stream.calls):
+        for call in calls:
+            if of_throughput:
+                call.expected_log_throughput = np.nan
+            else:
+                call.expected_log_response_time = np.nan
+        return
     for position, call in enumerate(calls):
         later = upcoming(calls, position)
         prefetch(services, later.service)

@@ -3,9 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, clip, kernel, record, step
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import Record, clip, loop, record, step
 from monitor.engine.core.prefetch import prefetch, upcoming
-from monitor.engine.model import Columns, Model
+from monitor.engine.core.state import State
+from monitor.engine.model import Columns, KernelModel
 
 POINTS = 64
 # Points start a second apart and spread out with the service's age, to cover about two hours.
@@ -14,13 +16,13 @@ FIRST_SPACING, LAST_SPACING = 1.0, 128.0
 LEVELS = 250
 
 
-class History(Model):
+class History(KernelModel):
     """Keeps the trust after the last call of each interval."""
 
     fields = {"services": {"history": record(start="f8", spacing="f4", points=("u1", POINTS))}}
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        _learn(calls, self.state.services["history"])
+    def bind(self, state: State) -> Binding:
+        return state.bind(_learn, lambda: (state.services["history"],))
 
     def service_columns(self, rows: np.ndarray) -> Columns:
         history = self.state.services["history"]
@@ -51,8 +53,8 @@ def _make_room(history: Record, time: float) -> None:
             points[i] = points[i + dropped] if i + dropped < POINTS else 0
 
 
-@kernel
-def _learn(calls: np.ndarray, services: np.ndarray) -> None:
+@loop
+def _learn(services: np.ndarray, calls: np.ndarray) -> None:
     for position, call in enumerate(calls):
         prefetch(services, upcoming(calls, position).service)
         if call.superseded:

@@ -6,10 +6,11 @@ After Chen et al.'s location- and reputation-aware factorization, with great-cir
 import math
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import Record, kernel, record, step
-from monitor.engine.model import Columns, Model
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import Record, loop, record, step
+from monitor.engine.core.state import State
+from monitor.engine.model import Columns, KernelModel
 
 EARTH_RADIUS_KM = 6371
 FARTHEST_KM = 1500
@@ -22,7 +23,7 @@ SEARCH_CALLS = 4096
 _LEAST_COSINE = math.cos(FARTHEST_KM / EARTH_RADIUS_KM)
 
 
-class Neighbours(Model):
+class Neighbours(KernelModel):
     """Sets each call's neighbour, or -1."""
 
     fields = {
@@ -41,8 +42,8 @@ class Neighbours(Model):
         "stream": {"places": record(rows="i8")},
     }
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        _learn(calls, self.state.users["place"], self.state.stream["places"])
+    def bind(self, state: State) -> Binding:
+        return state.bind(_learn, lambda: (state.users["place"], state.stream["places"]))
 
     def user_columns(self, rows: np.ndarray) -> Columns:
         places = self.state.users["place"][rows]
@@ -71,8 +72,8 @@ def _nearest(users: np.ndarray, own: int, rows: int) -> int:
     return nearest
 
 
-@kernel
-def _learn(calls: np.ndarray, users: np.ndarray, streams: np.ndarray) -> None:
+@loop
+def _learn(users: np.ndarray, streams: np.ndarray, calls: np.ndarray) -> None:
     stream = streams[0]
     for call in calls:
         user = users[call.user]

@@ -5,10 +5,11 @@ With a 503 it is about the service itself, and so is news to other users too.
 """
 
 import numpy as np
-import pyarrow as pa
 
 from monitor.engine.core.kernel import record
 from monitor.engine.model import Model
+from monitor.inputs.call_columns import CallColumns
+from monitor.inputs.values import spread
 
 UNAVAILABLE = 503
 # Nothing is learned during a pause, so one wrong figure must not last.
@@ -20,10 +21,10 @@ class Pauses(Model):
 
     fields = {table: {"pause": record(until="f8")} for table in ("pairs", "services")}
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        if "retry_after" not in source.schema.names:
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
+        if "retry_after" not in source.columns:
             return
-        seconds = source["retry_after"].to_numpy(zero_copy_only=False)
+        seconds = spread(source.columns["retry_after"], source.count)
         told = calls[seconds > 0]
         until = told["time"] - told["age"] + np.minimum(seconds[seconds > 0], LONGEST)
         np.maximum.at(self.state.pairs["pause"]["until"], told["pair"], until)

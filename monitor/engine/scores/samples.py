@@ -13,14 +13,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.engine.core.kernel import Record, clip, kernel, record, step, uniform
+from monitor.engine.core.kernel import Record, clip, loop, record, step, uniform
 from monitor.engine.core.keys import key_of
-from monitor.engine.core.prefetch import CALLS_AHEAD, prefetch, upcoming
+from monitor.engine.core.prefetch import prefetch, upcoming
+from monitor.engine.core.state import State
 from monitor.engine.core.table import Table
 from monitor.engine.evidence.sampling import heaviest_after
 from monitor.engine.model import Model
+from monitor.inputs.call_columns import CallColumns
 from monitor.inputs.calls import CALL
 from monitor.inputs.context import leading_entries
+from monitor.settings import Settings
 
 CAPACITY = 2**17
 DEPTH = 2048
@@ -62,6 +65,7 @@ _SAMPLE = record(
     good="?",
     extra="?",
 )
+_CHOICE = record(position="i4", kind="i4", turn="i4", place="i4", row="i4", order="i8")
 _LOAD = record(time="f8", load="f8")
 _EXTRA = record(trouble=_LOAD, trouble_turn="u2", lead_in_turn="u1", following="u1")
 
@@ -86,28 +90,25 @@ class Samples(Model):
     _row_of: np.ndarray
     _indexed: tuple[Table | None, int] = (None, 0)
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        state, table = self.state, self.state.tables["samples"]
-        self._index(table)
-        chosen = _choose(calls, state.services["sampling"], state.stream["sampling"])
-        if not len(positions := chosen[0]):
-            return
-        table.reserve(min(table.size + len(positions), _PLACES))
-        keys = state.services["key"], state.users["key"]
-        rows, table.size = _keep(
-            calls, chosen, *keys, self._row_of, table["call"], table.changed, table.size
+    def __init__(self, state: State, settings: Settings) -> None:
+        super().__init__(state, settings)
+        self._choose = state.bind(
+            _choose, lambda: (state.services["sampling"], state.stream["sampling"])
         )
+        self._keep = state.bind(_keep, self._places)
+
+    def learn(self, calls: np.ndarray, source: CallColumns) -> None:
+        table, chosen = self.state.tables["samples"], np.empty(len(calls), _CHOICE)
+        if not (count := self._choose.run(calls, chosen)):
+            return
+        table.reserve(min(table.size + count, _PLACES))
+        table.size, has_contexts = self._keep.run(calls, chosen, count, table.size)
         self._indexed = table, table.size
-        contexts = source["context"].take(positions) if "context" in source.schema.names else None
-        if contexts is not None and len(contexts.keys):
-            table.texts["context"][rows] = _pack(contexts)
-            state.stream["sampling"]["has_contexts"][0] = True
-        elif state.stream["sampling"]["has_contexts"][0]:
-            table.texts["context"][rows] = None
-        if "operation" in source.schema.names:
-            table.texts["operation"][rows] = source["operation"].take(positions).to_pylist()
-        elif state.routes.size:
-            table.texts["operation"][rows] = None
+        if has_contexts or "context" in source.columns:
+            self._keep_contexts(source, chosen["position"][:count], chosen["row"][:count])
+        if self.state.routes.size or "operation" in source.columns:
+            names = source.names_at("operation", chosen["position"][:count])
+            table.texts["operation"][chosen["row"][:count]] = names
 
     def table(self, explained: str | None = None) -> pa.Table:
         """The sampled calls of the services that are still known, oldest first.
@@ -136,13 +137,23 @@ class Samples(Model):
             columns["extra"] = pa.array(kept["extra"][rows])
         return pa.table(columns | {"context": _unpack(table.texts["context"][rows])})
 
-    def _index(self, table: Table) -> None:
+    def _keep_contexts(self, source: CallColumns, positions: np.ndarray, rows: np.ndarray) -> None:
+        texts, contexts = self.state.tables["samples"].texts, source.columns.get("context")
+        if contexts is not None and len((contexts := contexts.take(positions)).keys):
+            texts["context"][rows] = _pack(contexts)
+            self.state.stream["sampling"]["has_contexts"] = True
+        else:
+            texts["context"][rows] = None
+
+    def _places(self) -> tuple:
         """Catch up with a restore, which replaces the table or adds rows. No row changes place."""
+        state, table = self.state, self.state.tables["samples"]
         indexed, size = self._indexed
         if indexed is not table:
             self._row_of, size = np.full(_PLACES, -1, np.int32), 0
-        if size < table.size:
-            self._row_of[table["call"]["place"][size : table.size]] = np.arange(size, table.size)
+        self._row_of[table["call"]["place"][size : table.size]] = np.arange(size, table.size)
+        keys = state.services["key"], state.users["key"]
+        return *keys, state.stream["sampling"], self._row_of, table["call"], table.changed
 
 
 def _pack(contexts: pa.MapArray) -> np.ndarray:
@@ -189,10 +200,11 @@ def _extra_chance(
     return _thinned(stream.lead_in, call.time, share - has, min(load / 8, 4 * EXTRA_CAPACITY))
 
 
-@kernel
-def _choose(calls: np.ndarray, services: np.ndarray, streams: np.ndarray) -> np.ndarray:
-    """For each call to keep: its position in `calls`, its kind, its service's turn, its order."""
-    chosen = np.empty((4, len(calls)), np.int64)
+@loop
+def _choose(
+    services: np.ndarray, streams: np.ndarray, calls: np.ndarray, chosen: np.ndarray
+) -> int:
+    """Write a choice for each call to keep, and return how many there are."""
     stream, count = streams[0], 0
     load, time, offered = stream.load, stream.time, stream.offered
     for position in range(len(calls)):
@@ -226,52 +238,54 @@ def _choose(calls: np.ndarray, services: np.ndarray, streams: np.ndarray) -> np.
                 else:
                     kind, turn = _LEAD_IN, extra.lead_in_turn
                     extra.lead_in_turn = (turn + 1) % LEAD_IN_DEPTH
-        chosen[0, count], chosen[1, count] = position, kind
-        chosen[2, count], chosen[3, count] = turn, offered
+        choice = chosen[count]
+        choice.position, choice.kind, choice.turn, choice.order = position, kind, turn, offered
         count += kept
     stream.load, stream.time, stream.offered = load, time, offered
-    return chosen[:, :count].copy()
+    return count
 
 
-@kernel
+@loop
 def _keep(
-    calls: np.ndarray,
-    chosen: np.ndarray,
     service_keys: np.ndarray,
     user_keys: np.ndarray,
+    streams: np.ndarray,
     row_of: np.ndarray,
     samples: np.ndarray,
     changed: np.ndarray,
+    calls: np.ndarray,
+    choices: np.ndarray,
+    count: int,
     size: int,
-) -> tuple[np.ndarray, int]:
-    """Write the chosen calls, and return their rows and the table's new size.
+) -> tuple[int, bool]:
+    """Write the chosen calls. Return the table's new size, and whether any row has had a context.
 
     Short loops let the cache misses of many calls overlap.
     """
-    positions, kinds, turns, orders = chosen[0], chosen[1], chosen[2], chosen[3]
-    places, rows = np.empty_like(positions), np.empty_like(positions)
-    for i in range(len(rows)):
-        key = np.int64(service_keys[calls[positions[i]].service])
+    chosen = choices[:count]
+    for choice in chosen:
+        key = np.int64(service_keys[calls[choice.position].service])
         stride = key >> 40 | 1  # odd, so that each turn has a different place
-        places[i] = ((key >> 8) + turns[i] * stride) % CAPACITY
-        if kinds[i] != _REGULAR:
-            places[i] = CAPACITY + (kinds[i] - 1) * EXTRA_CAPACITY + places[i] % EXTRA_CAPACITY
-    for i in range(len(rows)):
+        place = ((key >> 8) + choice.turn * stride) % CAPACITY
+        if choice.kind != _REGULAR:
+            place = CAPACITY + (choice.kind - 1) * EXTRA_CAPACITY + place % EXTRA_CAPACITY
+        choice.place = place
+    for choice in chosen:
         # A place gets a row when it is first used, so a small sample is a small table.
-        if row_of[places[i]] < 0:
-            row_of[places[i]] = size
+        if row_of[choice.place] < 0:
+            row_of[choice.place] = size
             size += 1
-        rows[i] = row_of[places[i]]
-        changed[rows[i]] = True
-    for i in range(len(rows)):
-        prefetch(samples, rows[min(i + CALLS_AHEAD, len(rows) - 1)])
-        call, sample = calls[positions[i]], samples[rows[i]]
+        choice.row = row_of[choice.place]
+        changed[choice.row] = True
+    for i, choice in enumerate(chosen):
+        prefetch(samples, upcoming(chosen, i).row)
+        call, sample = calls[choice.position], samples[choice.row]
         sample.service, sample.user = service_keys[call.service], user_keys[call.user]
-        sample.order, sample.time, sample.place = orders[i], call.time - call.age, places[i]
+        sample.order, sample.time, sample.place = choice.order, call.time - call.age, choice.place
         sample.response_time, sample.throughput = call.response_time, call.throughput
         sample.latitude, sample.longitude = call.latitude, call.longitude
-        sample.objective, sample.extra = call.objective, kinds[i] != _REGULAR
+        sample.objective, sample.extra = call.objective, choice.kind != _REGULAR
         sample.first_token = call.first_token
         sample.first_token_objective = call.first_token_objective
         sample.ok, sample.good = call.succeeded, call.good
-    return rows, size
+    return size, streams[0].has_contexts

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from monitor.engine.core.kernel import kernel, record
-from monitor.engine.model import Model
+from monitor.engine.core.binding import Binding
+from monitor.engine.core.kernel import loop, record
+from monitor.engine.core.state import State
+from monitor.engine.model import KernelModel
 
 BINS = 10
 # The sums are halved on reaching this many calls.
@@ -28,7 +29,7 @@ class Accuracy:
     """The mean absolute difference of natural logarithms: 0.1 is about 10%."""
 
 
-class Scorecard(Model):
+class Scorecard(KernelModel):
     """Compares each call that has a forecast with what was expected of it."""
 
     fields = {
@@ -46,8 +47,8 @@ class Scorecard(Model):
         }
     }
 
-    def learn(self, calls: np.ndarray, source: pa.RecordBatch) -> None:
-        _score(calls, self.state.stream["scorecard"])
+    def bind(self, state: State) -> Binding:
+        return state.bind(_score, lambda: (state.stream["scorecard"],))
 
     def accuracy(self) -> Accuracy:
         card = self.state.stream["scorecard"][0]
@@ -64,8 +65,8 @@ class Scorecard(Model):
             )
 
 
-@kernel
-def _score(calls: np.ndarray, streams: np.ndarray) -> None:
+@loop
+def _score(streams: np.ndarray, calls: np.ndarray) -> None:
     card = streams[0]
     for call in calls:
         if math.isnan(call.expected_good):

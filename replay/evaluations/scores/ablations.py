@@ -7,20 +7,20 @@ this: a part is taken out by wiping what it has learned, or by overriding what i
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from monitor import TrustMonitor
 from monitor.engine.evidence.reputation import Reputation
 from monitor.engine.model import Model
 from monitor.engine.scores.neighbours import Neighbours
-from monitor.inputs.calls import Batch, Receipt
+from monitor.inputs.call_columns import CallColumns
+from monitor.inputs.calls import Receipt, Rejection
 
 _FORECASTERS = ("response_time", "throughput", "classifier")
 
 
 class _Wiped(TrustMonitor):
-    def learn(self, batch: Batch) -> Receipt:
-        receipt = super().learn(batch)
+    def _learn(self, calls: CallColumns, rejections: list[Rejection]) -> Receipt:
+        receipt = super()._learn(calls, rejections)
         for forecaster in _FORECASTERS:
             self.wipe(forecaster)
         return receipt
@@ -58,7 +58,7 @@ class _Overridden(TrustMonitor):
         super().__init__()
         learn = self.engine[self.model].learn
 
-        def learn_and_override(calls: np.ndarray, source: pa.RecordBatch) -> None:
+        def learn_and_override(calls: np.ndarray, source: CallColumns) -> None:
             learn(calls, source)
             for field, value in self.values.items():
                 calls[field] = value
