@@ -10,33 +10,37 @@ ID = "{id}"
 LONGEST = 128
 """Characters in an operation's name. A longer one is cut, so that it cannot cost the call."""
 _MOST_SEGMENTS = 8
-_LONGEST_TARGET = 1024  # bounds the caches
+LONGEST_TARGET = 1024  # bounds the caches
+
+# Logs give these two to RE2, so they keep to the syntax that it shares with Python.
+SUFFIX = r"\.[a-z][a-z0-9]{0,4}|:[a-z]{3,12}(?:[A-Z][a-z]{2,12}){0,3}"
+"""An extension, or a custom method as in Google's `/jobs/42:cancel`."""
+_VERSION = r"v[0-9]{1,3}(?:\.[0-9]{1,3}){0,2}"
+# A word may hold a digit or two: v1, v2beta1, oauth2, k8s, ListObjectsV2.
+_WORD = r"(?:[A-Za-z]{1,40}(?:[0-9]{1,2}(?:[a-z]+[0-9]?)?)?)?"
+WORDS = rf"(?P<version>{_VERSION})|{_WORD}(?:[_.:$-]{_WORD})*"
+"""What comes before a segment's suffix is an id, unless it has this form."""
 
 _CREDENTIALS = re.compile(
     r"^([a-zA-Z][\w+.-]*://|//)?(?:[^/?#]*|[^/?#:]*:(?!\d+[?#])[^/]*)@"
 )  # a careless password may hold ? or #
-_QUERY = re.compile(r"[?#].*", re.DOTALL)
 _METHOD = re.compile(r"[A-Za-z][A-Za-z-]{0,23}")
 _ORIGIN = re.compile(r"^[a-zA-Z][\w+.-]*://[^/]*")
-# An extension, or a custom method as in Google's `/jobs/42:cancel`.
-_SUFFIX = re.compile(r"\.[a-z][a-z\d]{0,4}$|:[a-z]{3,12}([A-Z][a-z]{2,12}){0,3}$")
-_BETWEEN_WORDS = re.compile(r"[_.:$-]")
-# A word may hold a digit or two: v1, v2beta1, oauth2, k8s, ListObjectsV2.
-_WORD = re.compile(r"[A-Za-z]{0,40}|[A-Za-z]{1,40}\d{1,2}([a-z]+\d?)?", re.ASCII)
-_VERSION = re.compile(r"v\d{1,3}(\.\d{1,3}){0,2}", re.ASCII)
-_HEXADECIMAL = re.compile(r"(?=.*\d)[\da-fA-F-]{6,}|[a-fA-F-]{16,}")
+_SUFFIX = re.compile(rf"(?:{SUFFIX})\Z")
+_WORDS = re.compile(WORDS)
+_NUMERIC = re.compile(r"(?=.*\d)[\da-fA-F-]{6,}|[a-fA-F-]{16,}|(?:\D*+\d){4}.*")
+_CAPITAL = re.compile(r"[A-Z]")
 
 
 def without_secrets(url: str) -> str:
     """Cut the credentials, the query string and the fragment from a URL or an address."""
-    return _QUERY.sub("", _CREDENTIALS.sub(r"\1", url))
+    url = _CREDENTIALS.sub(r"\1", url) if "@" in url else url
+    return url.partition("?")[0].partition("#")[0]
 
 
 def http_operation(method: str | None, target: str) -> str:
     """`GET /users/42?full=1` becomes `GET /users/{id}`. The target may be a whole URL."""
-    # The query goes first, as it would defeat the cache. With an @, the ? may be a password's.
-    path = without_secrets(target) if "@" in target else target.partition("?")[0]
-    return _from_path(method, path[:_LONGEST_TARGET])
+    return _from_path(method, without_secrets(target)[:LONGEST_TARGET])
 
 
 def route_operation(method: str | None, template: str) -> str:
@@ -46,7 +50,8 @@ def route_operation(method: str | None, template: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _from_path(method: str | None, path: str) -> str:
-    segments = _ORIGIN.sub("", path.partition("#")[0]).strip("/").split("/")
+    path = path[origin.end() :] if (origin := _ORIGIN.match(path)) else path
+    segments = path.strip("/").split("/")
     return _named(method, "/" + "/".join(map(_collapsed, segments[:_MOST_SEGMENTS])))
 
 
@@ -65,10 +70,8 @@ def _collapsed(segment: str) -> str:
 
 
 def _is_name(text: str) -> bool:
-    if _VERSION.fullmatch(text):
-        return True
-    if _HEXADECIMAL.fullmatch(text) or sum(map(str.isdigit, text)) > 3:
+    if not (words := _WORDS.fullmatch(text)):
         return False
     # Half the letters of a random key are capitals, and about a fifth of those in camelCase.
-    is_key = len(text) >= 20 and sum(map(str.isupper, text)) > 0.28 * len(text)
-    return not is_key and all(map(_WORD.fullmatch, _BETWEEN_WORDS.split(text)))
+    is_key = len(text) >= 20 and len(_CAPITAL.findall(text)) > 0.28 * len(text)
+    return bool(words["version"] or not (is_key or _NUMERIC.fullmatch(text)))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import msgspec
@@ -17,7 +17,7 @@ from monitor.inputs.expansion import JOINED_BYTES, expanded_bytes
 from monitor.inputs.ipc import MAGIC, count_rows, decode_arrow, encode_arrow
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.otlp.messages import JSON_KEY, from_json, from_protobuf
-from monitor.inputs.otlp.spans import span_rows
+from monitor.inputs.otlp.spans import unruled_rows, with_rules
 from monitor.inputs.rows import (
     JSON_ERRORS,
     JSON_OPENERS,
@@ -171,14 +171,14 @@ def _decode_runs(
                     batch = validate_rows([Malformed(str(error))], settings, 0.0)
                 yield batch, [len(batch.calls) + len(batch.rejections)]
         else:
-            indices, parsed, rows = [], [], []
+            indices, parsed, count = [], [], 0
             for index in run:
                 indices.append(index)
                 parsed.append(_record_rows(values[index] or b"", mapper))
-                rows += parsed[-1]
-                if len(rows) >= _JOINED_ROWS:
+                if (count := count + len(parsed[-1])) >= _JOINED_ROWS:
                     break
-            counts = list(map(len, parsed))
+            parsed = with_rules(parsed, mapper)
+            rows, counts = list(chain.from_iterable(parsed)), list(map(len, parsed))
             batch = validate_rows(rows, settings, np.repeat(arrivals[indices], counts))
             if batch.skipped:
                 counts = [sum(type(row) is not Skipped for row in record) for record in parsed]
@@ -197,7 +197,7 @@ def _record_rows(value: bytes | Malformed, mapper: Mapper) -> list[Any]:
             request = from_protobuf(value)
     try:
         if request and any(resource.scope_spans for resource in request.resource_spans or ()):
-            return span_rows(request, mapper)
+            return unruled_rows(request, mapper)
         check_objects(value, JSON_OPENERS)
         try:
             parsed = decode_strictly(value)
@@ -207,7 +207,7 @@ def _record_rows(value: bytes | Malformed, mapper: Mapper) -> list[Any]:
                 return rows
             parsed = decode_json(value)
         if isinstance(parsed, dict) and JSON_KEY in parsed and "service" not in parsed:
-            return span_rows(from_json(parsed), mapper)
+            return unruled_rows(from_json(parsed), mapper)
         return listed_calls(parsed)
     except InputError as error:
         return [Malformed(str(error))]

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from monitor.inputs.mapping import Mapper
@@ -12,7 +14,7 @@ def mapper(*rules):
 
 def named(rules, service="a", **fields):
     call = {"service": service}
-    return call if rules.apply(call, fields) else None
+    return call if rules.apply([call], [fields]) == [True] else None
 
 
 def test_the_first_rule_that_can_set_a_value_wins():
@@ -41,7 +43,7 @@ def test_any_matching_rule_drops_a_call():
 
 
 def applied(rule, fields=None, **call):
-    mapper(rule).apply(call, fields or {})
+    mapper(rule).apply([call], [fields or {}])
     return call
 
 
@@ -101,6 +103,32 @@ ANSWER = {"output_tokens": 100, "first_token": 0.3, "bytes": 900}
 def test_units_never_mix(measure, call, changes):
     timed = {"response_time_s": 2}
     assert applied({"response_time": measure}, **timed, **call) == timed | changes
+
+
+def test_what_rules_make_of_a_call_does_not_depend_on_the_calls_beside_it():
+    rules = mapper(
+        {"match": {"kind": "a", "path": r"/(?P<top>\w+)/\d*7"}, "context": {"top": "{top}"}},
+        {"match": {"path": r"/health.*"}, "drop": True},
+        {"match": {"kind": "b"}, "response_time": "first_token", "context": {"size": "{size}"}},
+        {"match": {"path": r"(?P<kind>/x)?.*"}, "group": "{kind}", "context": {"top": "none"}},
+        {"match": {"size": r"1\.0"}, "outcome": "cancelled"},
+    )
+    dice = random.Random(0)
+    sources = [
+        {
+            "kind": dice.choice(["a", "b", "c", "", None]),
+            "path": f"/{dice.choice(['x', 'y', 'health'])}/{dice.randrange(200)}?key=secret",
+            "size": dice.choice([1, 1.0, True, "-", None]),
+        }
+        for _ in range(300)
+    ]
+    together, alone = ([{"service": "a"} for _ in sources] for _ in range(2))
+    kept = rules.apply(together, sources)
+    assert kept == [rules.apply([c], [s])[0] for c, s in zip(alone, sources, strict=True)]
+    assert together == alone and 100 < sum(kept) < 250
+    assert {call.get("group") for call in together} == {"a", "b", "c", "/x", None}
+    assert {c["context"]["top"] for c in together if "context" in c} == {"x", "y", "health", "none"}
+    assert any(call.get("cancelled") for call in together)
 
 
 def test_a_value_is_never_read_as_a_template():

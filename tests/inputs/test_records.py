@@ -155,3 +155,12 @@ def test_a_damaged_record_never_raises_or_affects_its_neighbours(seed):
 
     values = [damaged() for _ in range(150)]
     assert outcomes(values) == [outcomes([value])[0] for value in values]
+
+
+def test_rules_apply_to_the_spans_of_a_fetch_and_leave_its_calls_alone():
+    settings = InputsSettings(rules=[{"match": {"service": "b"}, "drop": True}, {"group": "g"}])
+    spans = export(*(span({"server.address": host}) for host in "bc"))
+    decoded = decode_records([call("b"), spans.SerializeToString(), as_json(spans)], settings, NOW)
+    calls = decoded.batch.calls.select(["service", "group"]).to_pydict()
+    assert calls == {"service": ["b", "c", "c"], "group": [None, "g", "g"]}
+    assert decoded.record.tolist() == [0, 1, 2] and decoded.batch.skipped.total() == 2

@@ -19,7 +19,7 @@ from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.files.header_row import TITLE_LINES, find_declared_header, find_header
 from monitor.inputs.files.headers import ignored, table_columns, unread_headers
 from monitor.inputs.files.logs import LogReader, by_line, with_malformed
-from monitor.inputs.logs.catalog import line_fields
+from monitor.inputs.logs.catalog import source_fields
 from monitor.inputs.logs.fields import Fields
 from monitor.inputs.names import bare
 
@@ -84,7 +84,7 @@ class LogTable:
         self.layout = _Layout(separator, len(headers))
         self._decimals = Decimals(reader.options.decimal, separator)
         known = {bare(header): at for at, header in reversed(list(enumerate(headers)))}
-        wanted = line_fields(format).union(reader.mapper.fields, *format.aliases.values())
+        wanted = source_fields(format, reader.mapper.fields)
         self._positions = {name: known[bare(name)] for name in wanted if bare(name) in known}
 
     def read(self, block: bytes, first: int) -> tuple[Batch, list[int]]:

@@ -10,7 +10,7 @@ from monitor.inputs.files.fields import FieldReader
 from monitor.inputs.files.header_row import SEPARATORS, TITLE_LINES
 from monitor.inputs.files.needs import Need, OptionsNeededError
 from monitor.inputs.logs.catalog import LOG_FORMAT
-from monitor.inputs.logs.lines import has_keys
+from monitor.inputs.logs.objects import has_keys
 from monitor.inputs.names import bare
 from monitor.inputs.otlp.messages import JSON_KEY
 from monitor.inputs.rows import decode_json
@@ -60,7 +60,7 @@ def _refuse_what_is_no_text(block: bytes) -> None:
 def _of_object(keys: dict[str, Any], reader: FieldReader) -> str | None:
     for name, format in reader.formats.items():
         is_candidate = name in reader.settings.formats or "service" not in keys
-        if is_candidate and format.keys and has_keys([keys], format.keys)[0]:
+        if is_candidate and format.keys and has_keys(keys, format.keys):
             return name
     if "service" in keys:
         return FileFormat.JSONL

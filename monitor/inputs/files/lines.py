@@ -21,7 +21,7 @@ from monitor.inputs.files.headers import (
 )
 from monitor.inputs.files.logs import LogReader, by_line
 from monitor.inputs.otlp.messages import from_json
-from monitor.inputs.otlp.spans import span_rows
+from monitor.inputs.otlp.spans import unruled_rows, with_rules
 from monitor.inputs.rows import (
     Malformed,
     Skipped,
@@ -49,15 +49,16 @@ def line_reader(kind: str, reader: FieldReader, checks_keys: bool = False) -> Re
 
 
 def _exports(reader: FieldReader, lines: list[bytes], first: int) -> tuple[Batch, list[int]]:
-    rows, numbers = [], []
-    for number in line_numbers(lines, first):
+    numbers, exports = line_numbers(lines, first), list[list[Any]]()
+    for number in numbers:
         try:
-            own = span_rows(from_json(lines[number - first]), reader.mapper)
+            exports.append(unruled_rows(from_json(lines[number - first]), reader.mapper))
         except InputError as error:
-            own = [Malformed(str(error))]
-        rows += own
-        numbers += [number for row in own if type(row) is not Skipped]
-    return by_line(reader.validate_rows(rows), np.array(numbers, int))
+            exports.append([Malformed(str(error))])
+    exports = with_rules(exports, reader.mapper)
+    counts = [sum(type(row) is not Skipped for row in rows) for rows in exports]
+    batch = reader.validate_rows([row for rows in exports for row in rows])
+    return by_line(batch, np.array(numbers, int).repeat(np.array(counts, int)))
 
 
 class ObjectReader:

@@ -4,7 +4,6 @@ import json
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import astuple
 from math import inf
 from pathlib import Path
 from typing import Self
@@ -13,8 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.inputs.calls import CALL, Batch, Rejection, concat_calls, conform, without_timing
+from monitor.inputs.expansion import expanded_bytes
 
 _BATCH_ROWS = 1 << 16
+_MERGE_BYTES = 64 << 20
 _SORT_MEMORY = "400MB"
 _PACKED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
@@ -36,7 +37,9 @@ class Recording:
         self._calls = Path(self._folder.name, "calls")
         self._rejections = Path(self._folder.name, "rejections")
         self._columns: set[str] = set()
-        self._in_order, self._last, self._arrival = True, -inf, arrival
+        self._extents: list[tuple[float, float, int]] = []
+        """Each stored batch's first and last time, and its bytes."""
+        self._arrival = arrival
 
     def record(self, batches: Iterable[Batch]) -> None:
         """Take all the batches of a file."""
@@ -46,7 +49,8 @@ class Recording:
                 if len(self.warnings) < 10:
                     self.warnings += [text for text in batch.warnings if text not in self.warnings]
                 if batch.rejections:
-                    print(json.dumps(list(map(astuple, batch.rejections))), file=rejections)
+                    listed = [(r.row, r.reason, r.message, r.place) for r in batch.rejections]
+                    print(json.dumps(listed), file=rejections)
                     self.rejected += len(batch.rejections)
                 if len(batch.calls):
                     self._note(valid := without_timing(batch.calls))
@@ -64,7 +68,7 @@ class Recording:
         with self._rejections.open() as rejections:
             for line in rejections:
                 yield Batch(concat_calls([]), [Rejection(*fields) for fields in json.loads(line)])
-        for calls in self._stored() if self._in_order else self._sorted():
+        for calls in self._in_order():
             if self._stamped:
                 time = pa.array(np.minimum(calls["time"].to_numpy(), self.end))
                 calls = calls.set_column(calls.schema.get_field_index("time"), "time", time)
@@ -82,8 +86,8 @@ class Recording:
 
     def _note(self, calls: pa.RecordBatch) -> None:
         time = calls["time"].to_numpy()
-        self._in_order &= bool(time[0] >= self._last and (time[1:] >= time[:-1]).all())
-        self._last, own = time[-1], time[time < self._arrival()]
+        self._extents.append((time.min(), time.max(), expanded_bytes(calls)))
+        own = time[time < self._arrival()]
         self.start, self.end = float(own.min(initial=self.start)), float(own.max(initial=self.end))
         self._stamped += len(time) - len(own)
         self.calls += len(calls)
@@ -93,6 +97,34 @@ class Recording:
         with pa.OSFile(str(self._calls)) as file:
             while file.tell() < file.size():
                 yield from pa.ipc.open_stream(file)
+
+    def _in_order(self) -> Iterator[pa.RecordBatch]:
+        if not self._extents:
+            return iter(())
+        firsts, lasts, sizes = map(np.array, zip(*self._extents, strict=True))
+        # After each batch, no call is still to come from before its horizon.
+        horizons = np.append(np.minimum.accumulate(firsts[::-1])[-2::-1], inf)
+        passed = np.maximum(np.searchsorted(horizons, lasts), np.arange(len(sizes)))
+        held = np.cumsum(sizes - np.bincount(passed, sizes, len(sizes)))
+        return self._merged(horizons) if held.max() <= _MERGE_BYTES else self._sorted()
+
+    def _merged(self, horizons: np.ndarray) -> Iterator[pa.RecordBatch]:
+        """Sort as the batches come, which takes little memory for a log: it is nearly in order."""
+        waiting, fresh, held = list[pa.RecordBatch](), 0, 0
+        for batch, horizon in zip(self._stored(), horizons, strict=True):
+            waiting.append(batch)
+            # Waiting for as many new calls as old ones keeps any from being sorted many times.
+            if (fresh := fresh + len(batch)) < held and horizon < inf:
+                continue
+            calls = concat_calls(waiting)
+            time = calls["time"].to_numpy()
+            if (time[1:] < time[:-1]).any():
+                order = np.argsort(time, kind="stable")
+                calls, time = calls.take(order), time[order]
+            ready = int(np.searchsorted(time, horizon, "right"))
+            for start in range(0, ready, _BATCH_ROWS):
+                yield calls[start : min(start + _BATCH_ROWS, ready)]
+            waiting, fresh, held = [calls[ready:]], 0, len(calls) - ready
 
     def _sorted(self) -> Iterator[pa.RecordBatch]:
         """Sort with DuckDB, which spills to disk past its share of memory."""

@@ -45,7 +45,8 @@ def text_blocks(content: IO[bytes], encoding: str) -> Iterator[bytes]:
             rest = text.readline(MAX_LINE)
             if len(rest) == MAX_LINE:
                 raise TooLargeError(f"a line is over {MAX_LINE >> 20} MiB long")
-            block = (block + rest).removeprefix("\ufeff").removesuffix("\n") + "\n"
+            block = (block + rest).removeprefix("\ufeff")
+            block += "" if block.endswith("\n") else "\n"
             yield unicodedata.normalize("NFC", block).encode("utf-8", "surrogateescape")
     finally:
         with suppress(ValueError):  # the file is closed already

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.inputs.logs.fields import Fields
+from monitor.inputs.matching import NULL, fill, valid
 from monitor.inputs.units import quantity
 from monitor.settings.log_formats import Case, LogFormat
-from monitor.settings.templates import PLACEHOLDER
 
 
 @dataclass
@@ -31,7 +32,7 @@ def apply_cases(format: LogFormat, fields: Fields) -> Reading:
     reading = Reading(np.ones(fields.count, bool))
     everything = np.ones(fields.count, bool)
     may_skip, unset = everything, dict[str, np.ndarray]()
-    for case in (*format.cases, Case.model_construct(call=format.call)):
+    for case in (*format.cases, Case.model_construct(match={}, call=format.call)):
         matched, captured = _match(case, fields, reading.kept)
         if not matched.any():
             continue
@@ -42,18 +43,18 @@ def apply_cases(format: LogFormat, fields: Fields) -> Reading:
             may_skip = may_skip & ~matched
         if case.warning:
             reading.warnings.append(case.warning)
+        read = partial(_known, captured, fields)
         for name, templates in case.call.items():
             open_ = unset.get(quantity(name), everything)
             for template in templates:
-                if (open_ & matched).any() and (value := _fill(template, fields, captured)):
-                    filled = open_ & matched & np.asarray(value.is_valid())
-                    if filled.any():
-                        before = reading.columns.get(name)
-                        whole = filled.all()
-                        reading.columns[name] = (
-                            value if whole else pc.if_else(filled, value, before)
-                        )
-                        open_ = open_ & ~filled
+                wanted = open_ & matched
+                value = fill(template, read, fields.count) if wanted.any() else None
+                if value and (filled := wanted & valid(value)).any():
+                    before = reading.columns.get(name, NULL)
+                    reading.columns[name] = (
+                        value if filled.all() else pc.if_else(pa.array(filled), value, before)
+                    )
+                    open_ = open_ & ~filled
             unset[quantity(name)] = open_ if templates else open_ & ~matched
     return reading
 
@@ -61,21 +62,12 @@ def apply_cases(format: LogFormat, fields: Fields) -> Reading:
 def _match(case: Case, fields: Fields, rows: np.ndarray) -> tuple[np.ndarray, dict[str, pa.Array]]:
     captured: dict[str, pa.Array] = {}
     for name, pattern in case.match.items():
-        matched, groups = fields.match(name, pattern)
-        rows, captured = rows & matched, captured | groups
+        rows, groups = fields.match(name, pattern, rows)
+        captured |= groups
         if not rows.any():
             break
     return rows, captured
 
 
-def _fill(template: str, fields: Fields, captured: Mapping[str, pa.Array]) -> pa.Array | None:
-    """Give null for a row that lacks a field which the template names."""
-    parts = []
-    for index, part in enumerate(PLACEHOLDER.split(template)):
-        if index % 2:
-            if (column := captured[part] if part in captured else fields.values(part)) is None:
-                return None
-            parts.append(column)
-        elif part:
-            parts.append(pa.repeat(part, fields.count))
-    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, "")
+def _known(captured: Mapping[str, pa.Array], fields: Fields, name: str) -> pa.Array | None:
+    return captured[name] if name in captured else fields.values(name)

@@ -59,6 +59,12 @@ def line_fields(format: LogFormat) -> set[str]:
     return named.union(*(case.match for case in format.cases))
 
 
+def source_fields(format: LogFormat, others: Iterable[str]) -> set[str]:
+    """List every name under which a line may hold what the format reads, or one of `others`."""
+    listing = format.attempts.fields if format.attempts else ()
+    return line_fields(format).union(others, format.keys, listing, *format.aliases.values())
+
+
 @cache
 def _built_in() -> dict[str, LogFormat]:
     files = sorted(Path(__file__).with_name("formats").glob("*.toml"))

@@ -33,6 +33,7 @@ _OPERATION = (
 )
 _GRPC_HEALTH = "grpc.health.v1.Health"
 _ORIGIN = re.compile(r"[^/?#]*//[^/?#]*")
+_PATH = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*:)?(?://[^/?#]*)?([^?#]*)")  # urlsplit is slow
 _KEYWORD = re.compile(r"\s*([A-Za-z]{2,24})(\s|;|$)")
 
 
@@ -89,10 +90,7 @@ def request(fields: Fields) -> str | None:
 
 def path_of(url: object) -> str:
     """Return a URL's path."""
-    try:
-        return urlsplit(str(url)).path
-    except ValueError:
-        return ""
+    return found[1] if (found := _PATH.match(str(url))) else ""
 
 
 def _model(fields: Fields) -> str:

@@ -16,12 +16,30 @@ from monitor.inputs.rows import DROPPED, Malformed, Skipped, bounded
 NOT_A_CLIENT = Skipped("not a client span")
 
 _CLIENT = (3, "SPAN_KIND_CLIENT", "3")
+_SOURCE: Any = object()  # a key that no JSON can have
 _EVENTS = "text/event-stream"
 _SAMPLING = re.compile(r"(?:^|,)\s*ot=(?:[^,]*;)?(?:th:([0-9a-f]{1,14})|p:(\d\d?))\s*(?:[;,]|$)")
 
 
 def span_rows(request: Request, mapper: Mapper) -> list[Any]:
     """Return a row for each span: its call, or why it is none."""
+    return with_rules([unruled_rows(request, mapper)], mapper)[0]
+
+
+def with_rules(exports: list[list[Any]], mapper: Mapper) -> list[list[Any]]:
+    """Apply the rules to the `unruled_rows` among some rows, which costs less for many at once."""
+    if not mapper.rules:
+        return exports
+    calls = [row for rows in exports for row in rows if type(row) is dict and _SOURCE in row]
+    kept = mapper.apply(calls, [call.pop(_SOURCE) for call in calls]) if calls else []
+    if all(kept):
+        return exports
+    dropped = {id(call) for call, keep in zip(calls, kept, strict=True) if not keep}
+    return [[DROPPED if id(row) in dropped else row for row in rows] for rows in exports]
+
+
+def unruled_rows(request: Request, mapper: Mapper) -> list[Any]:
+    """Return the rows as they are before the rules, with the fields that those read."""
     wanted = attributes.KNOWN.union(mapper.fields)
     of_resource = wanted.union(naming.OF_RESOURCE)
     rows: list[Any] = []
@@ -49,7 +67,7 @@ def span_rows(request: Request, mapper: Mapper) -> list[Any]:
 
 def _call(
     span: Any, fields: Fields, user: str | None, shared: Fields, mapper: Mapper
-) -> dict[str, Any] | Malformed | Skipped:
+) -> dict[str, Any] | Malformed:
     start, end = span.start_time_unix_nano, span.end_time_unix_nano
     if not start or not end or not 0 < start <= end < 2**64:
         return Malformed("a span needs a start time, and an end time that is not before it")
@@ -74,11 +92,11 @@ def _call(
         call["id"] = both.hex() if isinstance(both, bytes) else both.lower()
     if state := span.trace_state:
         call["weight"] = _weight(state)
-    if mapper.fields:
-        fields = {**shared, "span.name": span.name, **fields}
+    if mapper.rules:
+        call[_SOURCE] = fields = {**shared, "span.name": span.name, **fields}
         if "url.path" in mapper.fields and "url.path" not in fields:
             fields["url.path"] = naming.path_of(fields.get("url.full", ""))
-    return call if mapper.apply(call, fields) else DROPPED
+    return call
 
 
 @lru_cache(maxsize=256)

@@ -208,6 +208,32 @@ def test_each_nginx_attempt_is_a_call_at_its_own_time():
     assert column(retried, "ok") == [False, True]
 
 
+def test_a_remembered_field_comes_from_the_last_line_like_it_wherever_blocks_end(monkeypatch):
+    dice, last, lines, expected = random.Random(0), {}, [], []
+    for _ in range(200):
+        router, service = dice.choice(["a", "b", "c", None]), dice.choice(["x", "y", None, None])
+        lines.append(traefik(RouterName=router, ServiceName=service))
+        expected.append(service or last.get(router))
+        last |= {router: service} if router and service else {}
+    monkeypatch.setattr(source, "BLOCK", 5000)
+    assert column(read(*lines), "group") == expected
+
+
+def test_json_values_are_read_as_they_are_spelled_whatever_else_their_column_holds():
+    values = {200: "200", 2.0: "2", 0.25: "0.25", True: "true", 10**30: str(10**30), None: None}
+    rules = [{"user": "{who}"}]
+    for others in {}, {"é": "é"}, {float("nan"): None}:
+        batch = read(*(nginx(who=who) for who in values | others), nginx(), rules=rules)
+        spelled = [*values.values(), *others.values(), None]
+        assert column(batch, "user") == [each or "default" for each in spelled]
+
+
+def test_a_duration_that_is_refused_is_quoted_as_it_was_logged():
+    batch = read(nginx(), nginx(times="soon"), nginx(times="-1"))
+    assert column(batch, "response_time") == [0.25]
+    assert [r.message.rpartition(" ")[2] for r in batch.rejections] == ["'soon'", "'-1'"]
+
+
 @pytest.mark.parametrize(
     ("prefix", "end"),
     [
