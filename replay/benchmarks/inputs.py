@@ -22,7 +22,7 @@ from monitor.serve.otlp import PROTOBUF, decode_traces
 from monitor.settings.inputs import InputsSettings
 from replay.benchmarks.frame import Bench, Peer, Result
 from replay.benchmarks.serving import serving
-from replay.benchmarks.telemetry import as_envoy, as_export, as_nginx
+from replay.benchmarks.telemetry import as_export
 
 SETTINGS = InputsSettings()
 READ = {"http.request.method", "url.full", "server.address", "server.port"} | {
@@ -92,15 +92,13 @@ def _parse(body: bytes) -> int:
 
 
 def _files(bench: Bench, calls: pa.RecordBatch) -> Iterator[Result]:
-    table, rows = pa.table(calls), calls.to_pylist()
+    table = pa.table(calls)
     shuffled = table.take(np.random.default_rng(bench.seed).permutation(len(table)))
     writers: dict[str, Callable[[Path], object]] = {
         "CSV": partial(pa.csv.write_csv, table),
         "CSV out of order": partial(pa.csv.write_csv, shuffled),
         "Parquet": partial(pa.parquet.write_table, table),
         "JSON lines": lambda path: path.write_bytes(records.encode_json_lines(calls)),
-        "Envoy log": lambda path: path.write_text("".join(map(as_envoy, rows))),
-        "nginx log": lambda path: path.write_text("".join(map(as_nginx, rows))),
     }
     path = bench.folder / "calls"
 

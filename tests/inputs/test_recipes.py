@@ -17,7 +17,6 @@ import pytest
 import requests
 
 from monitor.settings import Settings
-from replay.benchmarks.telemetry import as_envoy
 from tests.inputs.otlp.exports import as_json, export, span
 from tests.inputs.recipes import DEFAULT_URL, DOCS, command, counts, recipe, run, users
 from tests.servers import Server, free_port, require, wait_until
@@ -100,10 +99,11 @@ def test_tail_follows_a_real_nginx_through_a_rotation_and_a_crash(server, upstre
 
 
 def envoy_log(service):
-    calls = [
-        {"service": service, "time": 1.7e9, "response_time": 0.1, "ok": ok} for ok in (1, 1, 0)
-    ]
-    return "[2024-05-01 12:00:00.000][1][info][main] starting\n" + "".join(map(as_envoy, calls))
+    return "[2024-05-01 12:00:00.000][1][info][main] starting\n" + "".join(
+        f'[2023-11-14T22:13:19.900Z] "GET /v1/rates HTTP/1.1" {status} - 0 2048 100 - "10.0.0.1" '
+        f'"curl/8.5" "id" "api.example.com" "host-{service}:80"\n'
+        for status in (200, 200, 503)
+    )
 
 
 def test_tail_reads_envoy_from_gzip_and_from_a_pipe_and_loses_nothing_to_an_outage(

@@ -1,9 +1,6 @@
 """Calls written as the spans and log lines that would have told of them."""
 
-import json
-from datetime import UTC, datetime
 from typing import Any
-from uuid import UUID
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
@@ -39,29 +36,6 @@ def as_export(calls: list[Call]) -> ExportTraceServiceRequest:
         }
         _set(span, attributes)
     return request
-
-
-def as_envoy(call: Call) -> str:
-    started = datetime.fromtimestamp(call["time"] - _seconds(call), UTC)
-    return (
-        f'[{started:%Y-%m-%dT%H:%M:%S.%f}Z] "GET /v1/rates HTTP/1.1" {_status(call)} - 0 2048 '
-        f'{_seconds(call) * 1000:.0f} - "10.0.0.1" "curl/8.5" "{UUID(int=1)}" '
-        f'"api.example.com" "host-{call["service"]}:80"\n'
-    )
-
-
-def as_nginx(call: Call) -> str:
-    fields = {
-        "msec": f"{call['time']:.3f}",
-        "host": "api.example.com",
-        "uri": "/v1/rates",
-        "proxy_host": "rates",
-        "upstream_addr": f"host-{call['service']}:80",
-        "upstream_status": str(_status(call)),
-        "upstream_response_time": f"{_seconds(call):.3f}",
-        "upstream_response_length": "2048",
-    }
-    return json.dumps(fields) + "\n"
 
 
 def _set(owner: Any, attributes: dict[str, Any]) -> None:
