@@ -94,3 +94,11 @@ def test_a_name_may_be_asked_for_as_the_number_that_it_came_as():
     assert monitor.services(user=7, group=3).num_rows == monitor.callers(1).num_rows == 1
     assert monitor.predict([7, "x"], (1.0, "y"))[:1] == monitor.predict(["7"], ["1"])
     assert monitor.retire(1)
+
+
+def test_a_week_of_idleness_outweighs_any_past_traffic():
+    monitor = TrustMonitor(Settings(limits={"services": 10}))
+    monitor.observe(traffic(50_000, users=1, rate=100) | {"service": "once busy"})
+    monitor.observe(traffic(900, users=1, services=9, start=START + 7 * 86_400))
+    monitor.observe({"service": ["new"], "time": monitor.totals().time, "response_time": 0.1})
+    assert "once busy" not in monitor.services()["service"].to_pylist()

@@ -93,3 +93,10 @@ def test_times_may_start_at_zero():
     monitor = TrustMonitor()
     monitor.observe({"service": "a", "time": [0, 0, 1000, 2000], "response_time": 0.1})
     assert monitor.totals().time == 2000
+
+
+def test_one_busy_user_is_soon_followed_after_a_pause():
+    monitor = TrustMonitor()
+    monitor.observe(traffic(500))
+    monitor.observe(traffic(500, users=1, start=START + 86_400))
+    assert monitor.totals().time > START + 86_400

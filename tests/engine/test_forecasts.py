@@ -5,6 +5,7 @@ import pytest
 
 from monitor import TrustMonitor
 from monitor.errors import InputError
+from tests.engine.alerts.scenes import Scene
 from tests.engine.streams import START, personal, traffic
 
 
@@ -117,3 +118,59 @@ def test_forecasts_follow_a_brownout_and_a_slowdown():
         times += monitor.predict(users, ["s1"] * 6)["response_time"].to_pylist()
     assert np.mean(np.abs(np.array(chances) - 0.55)) < 0.1
     assert times == pytest.approx([0.41] * 48, rel=0.2)
+
+
+def test_a_newcomer_does_not_start_as_a_neighbour_whose_network_is_broken():
+    calls, monitor = two_continents(30_000), TrustMonitor()
+    monitor.observe(calls | {"ok": calls["user"] != 39})
+    hello = {"service": "5", "time": START + 3000, "response_time": 0.1}
+    monitor.observe(hello | {"user": ["west"], "latitude": 47, "longitude": -100})
+    assert personal(monitor, "west", "7")["response_time"] == pytest.approx(0.1, rel=0.3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_personal_trust_returns_to_shared_trust_once_the_callers_fare_alike_again(seed):
+    scene = Scene(3600, users=6, failures=0.02, seed=seed)
+    monitor = scene.slow(0, 2400, share=0.6, user="u0 u1", service="s0 s1").play()
+    assert np.ptp(monitor.callers("s0")["trust"].to_numpy()) < 0.002
+
+
+def test_a_stranger_is_expected_to_share_a_slowdown_that_all_users_have():
+    monitor = Scene(1000, rate=10, users=3, services=300).slow(900, factor=5).play()
+    known = personal(monitor, "u0", "s0")["response_time"]
+    assert personal(monitor, "stranger", "s0")["response_time"] == pytest.approx(known, rel=0.25)
+
+
+def test_cache_hits_hardly_move_a_forecast():
+    monitor = Scene(1500, rate=10).slow(share=0.1, factor=0.002).play()
+    forecasts = monitor.predict([f"u{number}" for number in range(12)], ["s0"] * 12)
+    assert forecasts["response_time"].to_pylist() == pytest.approx([0.048] * 12, rel=0.15)
+
+
+def test_times_of_every_magnitude_do_not_spoil_the_forecast_of_a_steady_service():
+    scene = Scene(1500, rate=10, services=10)
+    wild = 10 ** scene.random.uniform(-4, 2.7, len(scene.calls))
+    scene.calls["response_time"] = np.where(scene.among(service="s0"), 0.05, wild)
+    assert personal(scene.play(), "u0", "s0")["response_time"] == pytest.approx(0.05, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("levels", "rate", "most"),
+    [((0.98, 0.98, 0.7), 0.1, 0.061), ((0.98, 0.98, 0.98, 0.5, 0.05), 10, 0.075)],
+)
+def test_personal_trust_follows_paths_that_change_every_few_hundred_calls(levels, rate, most):
+    random, monitor, errors = np.random.default_rng(0), TrustMonitor(), []
+    chances = random.choice(levels, (8, 5))
+    users, services = zip(*((f"u{u}", f"s{s}") for u, s in np.ndindex(8, 5)), strict=True)
+    for turn in range(60):
+        chances = np.where(random.random((8, 5)) < 0.15, random.choice(levels, (8, 5)), chances)
+        timing = {"rate": rate, "start": START + turn * 1200 / rate, "seed": turn}
+        monitor.observe(traffic(1200, users=8, good=lambda *pair, now=chances: now[pair], **timing))
+        errors.append(monitor.predict(users, services)["trust"].to_numpy() - chances.ravel())
+    assert np.sqrt(np.mean(np.square(errors[6:]))) < most
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_outage_shows_in_personal_trust_within_seconds_where_callers_differ(seed):
+    scene = Scene(1500, rate=20, users=6, seed=seed).slow(share=0.6, user="u0 u1", service="s0 s1")
+    assert personal(scene.fail(1400, service="s0").play(0, 1403), "u3", "s0")["trust"] < 0.3

@@ -137,3 +137,58 @@ def test_setting_one_second_over_a_learned_objective_raises_no_alert():
     monitor = TrustMonitor(Settings(objectives={"response_time": 1}))
     monitor.restore(scene.play(0, 600).snapshot())
     assert not alerts(scene.play(600, monitor=monitor)) and trust(monitor) < 0.05
+
+
+def test_an_operation_that_stays_slower_for_days_gets_a_new_objective():
+    scene = Scene(4 * 86_400, rate=0.05, services=1).set("operation", "export").slow()
+    monitor = scene.slow(86_400, factor=10).play(0, 2 * 86_400)
+    assert trust(monitor) < 0.1
+    assert trust(scene.play(2 * 86_400, monitor=monitor)) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rarely_called_operation_remembers_its_slow_calls(seed):
+    scene = Scene(60 * 86_400, rate=1 / 7200, users=1, services=1, failures=0, seed=seed)
+    scene.set("operation", "export").slow().slow(share=0.1, factor=6)
+    service = row(scene.play().services(), service="s0")
+    assert service["good"] > 0.98 * service["calls"]
+
+
+def test_steady_services_still_set_the_objective_when_a_slow_one_joins_days_later():
+    scene = Scene(3 * 86_400, rate=0.05, failures=0).set("response_time", 0.05)
+    scene.slow(service="s0").vanish(0, 2.5 * 86_400, service="s0")
+    assert trust(scene.play()) < 0.1
+
+
+def test_the_briefest_answers_do_not_loosen_the_objective_of_long_ones():
+    scene = models(paces=(0.02,), sizes=(300,)).set("output_tokens", 1, share=0.1)
+    monitor = answered(scene, ["first_token"]).play()
+    before = row(monitor.services(), service="s0")["good"]
+    call = {"service": ["s0"], "operation": "chat", "output_tokens": 500}
+    monitor.observe(call | {"response_time_s": 100})
+    assert row(monitor.services(), service="s0")["good"] == before
+
+
+def test_the_first_long_answers_of_a_model_that_gave_only_brief_ones_are_good():
+    scene = models(paces=(0.1,), sizes=(1000,), start=0.2).set("output_tokens", 2, 0, 1800)
+    monitor = answered(scene, ["first_token"]).play()
+    assert trust(monitor) > 0.98 and not alerts(monitor)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_model_that_starts_at_once_and_slows_as_it_writes_gets_a_sound_objective(seed):
+    scene = models(1200, paces=(0.02, 0.02, 0.02), start=0.01, seed=seed)
+    scene.pace *= (scene.calls["output_tokens"].to_numpy() / 300) ** 0.3
+    monitor = answered(scene.set("output_tokens", 1, 20, share=0.03), ["first_token"]).play()
+    assert max(monitor.services()["objective"].to_pylist()) < 60  # for an answer of about 6 s
+
+
+def test_a_model_that_has_started_sooner_for_days_is_held_to_that():
+    scene = models(30_000, paces=(0.02,), sizes=(300,), start=3)
+    scene.set("first_token", lambda calls: calls["first_token"] / 10, 17_000)
+    scene.calls["time"] = scene.start + 30 * (scene.calls["time"] - scene.start)
+    monitor = answered(scene, ["first_token"]).play()
+    before = row(monitor.services(), service="s0")["good"]
+    call = {"service": ["s0"], "operation": "chat", "time": monitor.totals().time}
+    monitor.observe(call | {"output_tokens": 5, "response_time": 4})
+    assert row(monitor.services(), service="s0")["good"] == before

@@ -180,3 +180,25 @@ def test_health_checks_are_known_by_name(name):
 )
 def test_real_work_is_not_taken_for_a_health_check(name):
     assert not is_health_check(name)
+
+
+def test_an_operation_that_has_become_nearly_all_calls_is_not_named_for_an_outage():
+    scene = Scene(3600, services=1, failures=0)
+    scene.set("operation", "v1").set("operation", "v2", share=0.05)
+    scene.fail(0, 600, share=0.2, operation="v2").set("operation", "v2", 3000, share=0.95)
+    assert scene.fail(3400, share=0.5).alerts()[-1]["operation"] is None
+
+
+def test_services_in_no_group_have_room_for_the_operations_of_each():
+    scene = Scene(600, services=10).set("group", None)
+    scene.set("operation", lambda calls: calls["service"] + "/" + (calls.index % 30).astype(str))
+    assert "(other)" not in scene.play().operations()["operation"].to_pylist()
+
+
+@pytest.mark.parametrize(("days", "kept"), [(7, True), (30, False)])
+def test_a_weekly_operation_keeps_its_place_in_a_full_group_and_a_dropped_one_does_not(days, kept):
+    scene = Scene(600, users=1)
+    scene.set("operation", lambda calls: "/report/" + (calls.index % 10).astype(str))
+    monitor = scene.play(limits={"operations": 10})
+    Scene(60, users=1, start=START + days * 86_400).set("operation", "new").play(monitor=monitor)
+    assert ("/report/0" in monitor.operations()["operation"].to_pylist()) == kept

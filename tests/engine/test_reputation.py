@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from monitor import TrustMonitor
+from tests.engine.alerts.scenes import Scene, alerts, named, pages
 from tests.engine.streams import START, personal, row, traffic, trust
 
 HOUR = {"count": 18_000, "rate": 5, "services": 20, "users": 20}
@@ -77,3 +79,48 @@ def test_one_huge_weight_does_not_outweigh_the_crowd(monitor, user, ok):
     monitor.observe(second_hour(count=100, services=1, good=not ok))
     assert trust(monitor) == pytest.approx(0 if ok else 1, abs=0.05)
     assert ("TrustDrop" in monitor.alerts()["kind"].to_pylist()) == ok
+
+
+def test_a_crowd_that_left_yesterday_does_not_outvote_a_newcomers_first_calls():
+    monitor = Scene(7200, services=1).play()
+    Scene(60, start=START + 86_400).rename("service", "other").play(monitor=monitor)
+    Scene(2, services=1, start=START + 86_460).rename("user", "new").fail().play(monitor=monitor)
+    assert trust(monitor) < 0.3
+
+
+def test_stray_failures_make_no_one_a_dissenter():
+    assert not Scene(600, rate=20, services=20, failures=0.02).play().callers(dissenting=True)
+
+
+def test_a_crowd_is_believed_when_its_calls_have_no_times():
+    monitor = TrustMonitor()
+    monitor.observe(Scene(600, services=1).fail(100, share=0.3).calls.drop(columns="time"))
+    assert named(alerts(monitor)) == ["TrustDrop s0"]
+
+
+def test_an_outage_shows_where_every_caller_calls_once():
+    scene = Scene(600, services=1).set("user", lambda calls: calls.index.astype(str)).fail(500)
+    monitor = scene.play()
+    assert trust(monitor) < 0.05 and pages(alerts(monitor)) == ["TrustDrop s0"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_majority_of_fresh_identities_gains_nothing_by_ten_honest_minutes(seed):
+    scene = Scene(6 * 3600, rate=2, users=20, services=2, failures=0.001, seed=seed)
+    fresh = " ".join(f"u{number}" for number in range(8, 20))
+    scene.vanish(0, 6 * 3600 - 900, user=fresh).fail(6 * 3600 - 300, user=fresh, service="s0")
+    assert trust(scene.play()) > 0.9
+
+
+@pytest.mark.parametrize(("rate", "seed"), [(0.007, 2), (0.01, 3)])
+def test_a_flood_does_not_become_the_crowd_between_the_rare_calls_of_the_established(rate, seed):
+    scene = Scene(48 * 3600, rate=rate, services=1, failures=0, seed=seed)
+    flood = Scene(7200, rate=1, users=200, services=1, failures=1, start=START + 46 * 3600)
+    flood.calls["user"] = "x" + flood.calls["user"]
+    scene.calls = pd.concat([scene.calls, flood.calls]).sort_values("time", ignore_index=True)
+    assert trust(scene.play()) > 0.9
+
+
+def test_three_callers_are_too_few_to_outvote_a_fourth():
+    monitor = Scene(7200, users=4, services=1, failures=0).fail(share=0.3, user="u0").play()
+    assert trust(monitor) == pytest.approx(1 - 0.3 / 4, abs=0.018)

@@ -86,3 +86,15 @@ def test_batch_boundaries_and_restoring_change_nothing(seed):
         follower.restore(cut.changes() if number % 4 else cut.snapshot())
         cut, follower = follower, cut
     assert cut.samples() == follower.samples() == whole.samples()
+
+
+def test_a_call_keeps_no_more_than_a_few_kilobytes_of_context():
+    context = {f"key{number}": "x" * 200 for number in range(30)}
+    (kept,) = sampled(response_time=[0.1], context=[context]).context
+    assert 0 < len(kept) < 15
+
+
+def test_a_new_service_has_calls_in_the_sample_however_busy_the_stream():
+    services = np.append(np.arange(200_000) % 500, [-1] * 10)
+    samples = sampled(service=services, time=1e9 + np.arange(len(services)) / 1000)
+    assert (samples.service == "-1").sum() == 10

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from monitor import TrustMonitor
+from tests.engine.alerts.scenes import Scene
 from tests.engine.streams import START, row, traffic, trust
 
 
@@ -59,3 +60,22 @@ def test_quantiles_and_history_describe_the_recent_calls():
         value > 0.9 for time, value in history.items() if START + 100 < time < START + 1990
     } == {True}
     assert {value < 0.1 for time, value in history.items() if time > START + 2010} == {True}
+
+
+def test_a_steady_time_just_under_a_second_reads_as_that():
+    service = row(Scene(60).set("response_time", 0.99).play().services(), service="s0")
+    assert [service["p50"], service["p99"]] == pytest.approx([0.99, 0.99], rel=0.005)
+
+
+@pytest.mark.parametrize(("seconds", "shown"), [(60, 60), (86_400, 7200)])
+def test_a_sparkline_fills_within_a_minute_and_never_spans_much_over_two_hours(seconds, shown):
+    monitor = Scene(seconds, rate=3000 / seconds, services=1).play()
+    times = row(monitor.services(), service="s0")["history_times"]
+    assert len(times) > 30 and np.ptp(times) == pytest.approx(shown, rel=0.2)
+
+
+def test_one_call_proves_nothing():
+    monitor = TrustMonitor()
+    monitor.observe({"service": ["lucky", "unlucky"], "ok": [True, False], "response_time": 0.1})
+    lucky, unlucky = (row(monitor.services(), service=name) for name in ("lucky", "unlucky"))
+    assert 0.05 < unlucky["trust"] < 0.5 < lucky["trust"] < 0.95 and lucky["state"] == "unknown"

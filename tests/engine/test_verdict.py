@@ -133,3 +133,34 @@ def test_a_caller_for_whom_a_service_is_far_away_ranks_it_by_its_own_times():
     scene = Scene(3600, users=4, services=2).slow(service="s1", factor=1.5)
     monitor = scene.slow(user="u0", service="s0", factor=4).play()
     assert (ranked(monitor, "u0"), ranked(monitor, "u1")) == (["s1", "s0"], ["s0", "s1"])
+
+
+def test_an_hourly_probe_that_misses_two_turns_leaves_its_service_known():
+    monitor = TrustMonitor()
+    monitor.observe({"service": "a", "time": START + 3600 * np.arange(100), "response_time": 0.1})
+    monitor.observe({"service": ["b"], "time": START + 3600 * 102, "response_time": 0.1})
+    assert row(monitor.services(), service="a")["state"] == "healthy"
+
+
+def test_a_service_that_has_always_been_slow_for_one_call_in_four_is_degraded():
+    monitor = Scene(1800).slow(share=0.25, service="s0").play()
+    assert row(monitor.services(), service="s0")["state"] == "degraded" and not alerts(monitor)
+
+
+def test_thirty_good_calls_do_not_displace_a_long_record_of_97_percent():
+    monitor = Scene(3600, users=1, services=1, failures=0.03).play()
+    newcomer = Scene(30, rate=1, users=1, failures=0, start=START + 3600).rename("service", "new")
+    assert ranked(newcomer.play(monitor=monitor)) == ["s0", "new"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ranks_among_rarely_called_equals_do_not_flap(seed):
+    scene = Scene(14_400, rate=0.3, users=1, failures=0.05, seed=seed).set("response_time", 0.05)
+    assert changes(leaders(scene, 14_400, 360)[8:]) <= 3
+
+
+def test_ranks_among_busy_equals_do_not_follow_their_wandering():
+    scene = Scene(14_400, rate=12, users=1, services=2, failures=0.002).set("response_time", 0.05)
+    for turn, start in enumerate(range(0, 14_400, 1800)):
+        scene.fail(start, start + 1800, share=0.002, service=f"s{turn % 2}")
+    assert changes(leaders(scene, 14_400, 600)[3:]) == 0

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.engine.alerts.scenes import Scene
+from tests.engine.streams import START, row
 
 
 @pytest.fixture(scope="module", params=[(1, 0), (6, 1), (6, 2)])
@@ -60,3 +61,17 @@ def test_the_scorecard_the_slow_lanes_sample_and_the_alerts_agree(monitors):
 def test_the_interval_of_a_sample_is_wider(monitors):
     full, sampled = (monitor.services().sort_by("service").to_pandas() for monitor in monitors)
     assert ((sampled["high"] - sampled["low"]) > 3 * (full["high"] - full["low"])).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_turning_sampling_on_leaves_no_alert_firing(seed):
+    scene = Scene(330, rate=100, users=1, services=1, failures=0.05, seed=seed)
+    monitor = scene.play(0, 300)
+    scene.sample(0.002).play(300, monitor=monitor)
+    assert not monitor.alerts(firing=True)
+
+
+def test_turning_sampling_off_makes_each_call_count_again():
+    monitor = Scene(600, rate=50, users=1, services=1).sample(0.01).play()
+    Scene(600, rate=20, users=1, services=1, start=START + 600).fail(599).play(monitor=monitor)
+    assert row(monitor.services(), service="s0")["state"] == "down"

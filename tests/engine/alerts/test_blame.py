@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -201,3 +202,59 @@ def test_a_cut_path_beside_another_services_outage_blames_no_caller(seed):
     scene = Scene(900, rate=30, services=3, users=6, seed=seed)
     found = scene.fail(300, service="s1", user="u0").fail(800, service="s0").alerts()
     assert named(found) == ["CallsFailing s1", "TrustDrop s0"]
+
+
+def test_a_reputation_that_hovers_at_half_is_one_alert():
+    scene = Scene(40_000, rate=2, users=6, services=20, seed=1).fail(7200, user="u0", share=0.21)
+    assert named(scene.alerts()).count("ReputationDrop u0") == 1
+
+
+def test_two_failures_do_not_condemn_a_path_however_clean_its_record():
+    scene = Scene(1800, users=6, failures=0)
+    scene.calls.loc[scene.calls.index[scene.among(user="u0", service="s0")][-2:], "status"] = 503
+    assert degraded(scene.play()) == []
+
+
+def test_one_lucky_probe_does_not_put_a_groups_outage_on_its_gateway():
+    scene = Scene(1500, users=1).fail(1200, status=500)
+    scene.calls.loc[scene.calls.index[scene.among(1200)][6], ["user", "status"]] = "probe", 200
+    assert pages(scene.alerts()) == ["GroupFailing pool"]
+
+
+def test_what_another_caller_saw_half_an_hour_ago_does_not_blame_this_one():
+    scene = Scene(10_000, rate=2, users=1, services=8, failures=0)
+    seconds = scene.calls["time"] - scene.start
+    scene.calls["user"] = np.where(seconds // 1800 % 2, "u1", "u0")
+    scene.calls.loc[seconds % 1800 > 120, ["user", "service", "group"]] = "elsewhere"
+    assert pages(scene.fail(9000, status=500, group="pool").alerts()) == ["GroupFailing pool"]
+
+
+def test_a_caller_is_not_alone_while_the_others_pause_for_some_seconds():
+    scene = Scene(1200, rate=40, users=6, services=2, failures=0.001)
+    for start in range(15, 1200, 30):
+        scene.vanish(start, start + 3, user="u1 u2 u3 u4 u5")
+    assert pages(scene.fail(600, user="u0", service="s0").alerts()) == []
+
+
+@seeds
+def test_one_bad_path_to_a_rarely_called_service_is_not_its_fault(seed):
+    scene = Scene(4 * 86_400, rate=0.01, users=8, services=2, failures=0, seed=seed)
+    assert pages(scene.fail(2 * 86_400, user="u0", service="s0").alerts()) == []
+
+
+def test_the_cut_path_of_a_tiny_caller_is_shown_and_raises_nothing():
+    scene = Scene(3600, rate=10, users=[1, 50, 50], services=2, failures=0.001)
+    monitor = scene.fail(1200, user="u0", service="s0").play()
+    assert degraded(monitor) == [("u0", "s0")] and "CallsFailing s0" not in named(alerts(monitor))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_stray_failures_of_the_others_do_not_pin_a_main_callers_outage_on_its_services(seed):
+    scene = Scene(900, rate=10, users=[6, 1, 1, 1, 1], services=2, failures=0.1, seed=seed)
+    assert pages(scene.fail(700, user="u0", status=0).alerts()) == ["CallerDegraded u0"]
+
+
+def test_a_gateway_that_loses_most_calls_seldom_raises_a_warning_about_a_provider():
+    scenes = (Scene(460, rate=10, users=1, failures=0.001, seed=seed) for seed in range(20))
+    found = [named(scene.fail(400, status=0, share=0.7).alerts()) for scene in scenes]
+    assert found.count(["CallerDegraded u0"]) >= 18

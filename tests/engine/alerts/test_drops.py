@@ -1,7 +1,7 @@
 import pytest
 
 from monitor import TrustMonitor
-from tests.engine.alerts.scenes import Scene, alerts, named, restarted
+from tests.engine.alerts.scenes import Scene, alerts, named, pages, restarted
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -285,3 +285,20 @@ def test_a_new_objective_ends_an_alert_for_slowness_and_keeps_one_for_an_outage(
 
 def test_an_objective_that_is_learned_fires_nothing():
     assert Scene(3600, rate=1).slow(factor=200).alerts() == []
+
+
+def test_a_rarely_called_service_recovers_within_the_hour():
+    scene = Scene(100_000, rate=0.03, users=1, services=1, failures=0).fail(80_000, 81_000)
+    (alert,) = scene.alerts()
+    assert alert["ended"] < 81_000 + 3600
+
+
+@seeds
+def test_a_service_with_no_peers_that_has_always_failed_most_calls_pages(seed):
+    scene = Scene(1800, users=1, services=1, failures=0, seed=seed).set("group", None)
+    assert pages(scene.fail(share=0.6).alerts()) == ["CallsFailing s0"]
+
+
+def test_an_alert_counts_many_callers_and_does_not_list_them():
+    (alert,) = Scene(900).fail(600, service="s0").alerts()
+    assert alert["affected"] is None and "for 12 callers" in alert["summary"]

@@ -62,3 +62,10 @@ def test_an_evicted_service_ends_its_alert_and_keeps_its_name():
     (gone,) = [alert for alert in alerts(monitor) if alert["ended"]]
     assert gone["resolution"] == "evicted"
     assert gone["subject"] not in [None, *monitor.services()["service"].to_pylist()]
+
+
+def test_the_least_called_service_keeps_its_row_while_its_alert_fires():
+    scene = Scene(900, services=[1, *[10] * 9], rate=10).fail(600, service="s0")
+    monitor = scene.play(limits={"services": 10})
+    monitor.observe({"service": ["new"], "time": monitor.totals().time, "response_time": 0.1})
+    assert [(alert["subject"], alert["ended"]) for alert in alerts(monitor)] == [("s0", None)]

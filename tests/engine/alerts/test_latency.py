@@ -67,3 +67,21 @@ def test_times_rounded_to_milliseconds_fake_no_shift(rounding, usual):
     scene.calls["response_time"] = rounding(milliseconds * np.where(scene.among(1200), 1.25, 1))
     scene.calls["response_time"] /= 1000
     assert scene.alerts() == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_shift_ends_although_a_few_calls_stay_slow(seed):
+    scene = Scene(3600, services=1, seed=seed).slow(1200, 1400, factor=5)
+    (alert,) = scene.slow(1400, share=0.04, factor=5).alerts()
+    assert alert["ended"] < 1700
+
+
+def test_three_very_slow_calls_are_no_shift():
+    scene = Scene(40_000, rate=0.03, users=1, services=1, failures=0)
+    scene.calls.loc[1000:1002, "response_time"] = 0.9
+    assert scene.alerts() == []
+
+
+def test_every_service_that_takes_just_twice_as_long_is_named():
+    scene = Scene(3600, rate=10, users=1, services=20).slow(3000, factor=2)
+    assert len(set(named(scene.alerts()))) == 20

@@ -116,3 +116,8 @@ def test_a_group_that_never_had_an_upstream_pages():
 def test_the_alert_ends_when_the_group_is_called_no_more():
     scene = emptied(900, 1800, seconds=9000).set("group", "other", 1800).set("service", "z", 1800)
     assert row(scene.play().alerts(), kind="GroupFailing")["resolution"] == "gone"
+
+
+def test_a_hung_service_in_no_group_is_known_by_its_first_hundred_answers():
+    scene = Scene(200, rate=1, services=1).set("group", None).slow(100, factor=1000)
+    assert row(give_up(scene, 0.5).play().services(), service="s0")["state"] == "down"

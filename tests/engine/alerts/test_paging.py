@@ -73,3 +73,15 @@ def test_an_ended_alert_tells_of_the_trouble_without_the_wait_for_recovery(seed,
 def test_a_brownout_that_turns_into_an_outage_is_one_page():
     found = Scene(1500).slow(600, service="s0").fail(1200, service="s0").alerts()
     assert len(found) == 2 and pages(found) == ["TrustDrop s0"]
+
+
+def test_a_blip_that_comes_in_spurts_does_not_page():
+    scene = Scene(1200, rate=40, failures=0.001)
+    for start in range(600, 640, 9):
+        scene.fail(start, start + 3, service="s0")
+    assert pages(scene.alerts()) == []
+
+
+def test_a_service_whose_every_call_is_slow_pages_as_soon_as_an_outage():
+    (alert,) = Scene(900, rate=20).slow(600, service="s0").alerts()
+    assert alert["paged"] < 650

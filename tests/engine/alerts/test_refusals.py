@@ -117,3 +117,16 @@ def test_one_callers_alternative_is_one_that_works_for_that_caller():
     scene.fail(1200, user="u1", service="s0", status=403).fail(1500, user="u1", service="s1")
     found = [alert for alert in scene.alerts() if alert["user"] == "u1"]
     assert len(found) == 2 and {alert["alternative"] for alert in found} <= {"s2", "s3", "s4"}
+
+
+def test_a_key_that_never_worked_shows_within_twenty_calls():
+    monitor = Scene(20, rate=1, users=1, services=1).fail(status=401).play()
+    assert named(alerts(monitor)) == ["CallsFailing s0"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_refusals_in_slight_streaks_alert_no_more_often_than_the_sensitivity_says(seed):
+    scene = Scene(86_400, rate=0.5, users=1, services=1, seed=seed).fail(share=0.6, status=403)
+    repeats = scene.among(share=0.15)
+    scene.calls["status"] = scene.calls["status"].mask(repeats).bfill().fillna(200).astype(int)
+    assert len(scene.alerts(alerts={"quiet_days": 0.1})) <= 10

@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
 
+from monitor import TrustMonitor
 from tests.engine.alerts.scenes import Scene, alerts, named
+from tests.engine.streams import START
 
 
 @pytest.mark.parametrize(("share", "soonest", "latest"), [(1, 60, 90), (0.02, 300, 1500)])
@@ -79,3 +82,15 @@ def test_a_deploy_that_replaces_pods_leaves_nothing_firing_and_the_new_ones_firs
     assert not monitor.alerts(firing=True) and not any(a["confirmed"] for a in alerts(monitor))
     chosen = monitor.choose("pool", "u0").services
     assert [each.state for each in chosen] == ["healthy"] * 3 + ["silent"] * 3
+
+
+def test_silence_is_noticed_in_minutes_among_thousands_of_idle_names():
+    scene = Scene(3600, rate=1).vanish(1800, service="s0")
+    monitor = TrustMonitor()
+    monitor.observe({"service": np.arange(2000), "time": START, "response_time": 0.1})
+    (alert,) = alerts(scene.play(monitor=monitor))
+    assert alert["subject"] == "s0" and alert["started"] < 2400
+
+
+def test_a_job_that_calls_for_a_few_seconds_is_not_missed():
+    assert Scene(1200, rate=20).rename("user", "job", 600, 620, share=0.5).alerts() == []

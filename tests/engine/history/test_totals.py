@@ -215,3 +215,8 @@ def test_the_live_budget_is_of_the_last_thirty_days(month):
     assert service["window_calls"] == expected["judged"] < len(calls)
     assert service["availability"] == expected["availability"]
     assert service["target"] is service["budget_left"] is expected["met"] is None
+
+
+def test_a_long_history_comes_in_a_few_thousand_points_however_fine_a_step_is_asked_for():
+    monitor = Scene(7 * DAY, rate=0.05, users=1, services=1).play(limits={"minute_days": 30})
+    assert 1000 < monitor.history("s0", step=60).num_rows < 4000
