@@ -6,14 +6,14 @@ A *cell* is a position in one slice's flattened matrix: `user * services + servi
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from monitor.errors import InputError, SettingsError
-from monitor.inputs.calls import Rejection
+from monitor.inputs.calls import CONTEXT_PREFIX, Rejection
 from replay.datasets.layout import RESPONSE_TIMES, find_files
 from replay.datasets.text import Progress, read_list, read_matrix, read_rows
 
@@ -23,6 +23,8 @@ TIMEOUT = 20.0
 EPOCH = 1_704_067_200.0
 """Where streams with no dates of their own begin: 2024-01-01T00:00Z."""
 EVERYTHING = slice(None)
+PLACE = ("latitude", "longitude")
+"""A call has fields for its user's place. The rest of the lists goes into its context."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,19 @@ class Dataset:
     @property
     def slices(self) -> int:
         return len(self.response_time)
+
+    @cached_property
+    def context(self) -> dict[str, dict[str, pa.Array]]:
+        """What the lists say of each `user` and each `service`, by the keys of a call's context."""
+        lists = {"user": (self.users, PLACE), "service": (self.services, ())}
+        return {
+            side: {
+                f"{side}_{name}": listed[name].combine_chunks()
+                for name in listed.column_names
+                if name not in ("name", *fields)
+            }
+            for side, (listed, fields) in lists.items()
+        }
 
     def slice_start(self, index: int) -> float:
         return self.start + index * SLICE_SECONDS
@@ -112,9 +127,12 @@ class Dataset:
         if self.throughput is not None:
             kbps = _decimal(self.throughput[index].take(cells))
             columns["throughput"] = pa.array(kbps, from_pandas=True)
-        for name in ("latitude", "longitude"):
+        for name in PLACE:
             if name in self.users.column_names:
                 columns[name] = self.users[name].combine_chunks().take(user.indices)
+        for side, traits in self.context.items():
+            for key, values in traits.items():
+                columns[CONTEXT_PREFIX + key] = values.take(columns[side].indices)
         return pa.record_batch(columns)
 
     def stream(self, density: float = 1.0, seed: int = 0) -> Iterator[pa.RecordBatch]:

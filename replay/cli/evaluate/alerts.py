@@ -1,12 +1,15 @@
 """`trustmon evaluate alerts`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import Config, Json, Seed
-from replay.cli.evaluate.options import Plots, Seeds
+from monitor.cli.options import Config, Seed
+from replay.cli.evaluate.options import Seeds, shown
+
+if TYPE_CHECKING:
+    from replay.evaluations.report import Report
 
 app = typer.Typer()
 
@@ -14,6 +17,7 @@ PRODUCTION_DAYS = ("production", "production-routes")
 
 
 @app.command()
+@shown
 def alerts(
     paths: Annotated[
         list[Path] | None,
@@ -38,9 +42,7 @@ def alerts(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """Recall, delay and false alerts, beside burn rates, Envoy and rules tuned in hindsight."""
     from monitor.errors import SettingsError
     from monitor.settings import load_settings
@@ -50,5 +52,4 @@ def alerts(
         raise SettingsError("nothing to evaluate: name a dataset, or leave out --no-fleet")
     scenarios = production or (PRODUCTION_DAYS if fleet else ())
     settings = load_settings(config)
-    report = evaluate(settings, range(seed, seed + seeds), paths or [], fleet, scenarios)
-    report.show(as_json, plots)
+    return evaluate(settings, range(seed, seed + seeds), paths or [], fleet, scenarios)

@@ -2,17 +2,21 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import Json, Seed
-from replay.cli.evaluate.options import Plots
+from monitor.cli.options import Seed
+from replay.cli.evaluate.options import shown
+
+if TYPE_CHECKING:
+    from replay.evaluations.report import Report
 
 app = typer.Typer()
 
 
 @app.command()
+@shown
 def classifiers(
     path: Annotated[
         Path, typer.Argument(help="A WS-DREAM folder or zip. Its first slice is used.")
@@ -23,9 +27,7 @@ def classifiers(
         bool, typer.Option("--weka", help="Also compare with Weka's algorithms.")
     ] = False,
     seed: Seed = 0,
-    as_json: Json = False,
-    plots: Plots = None,
-) -> None:
+) -> "Report":
     """Rank services by TS% and TP%, and compare batch classifiers, River's and the live engine."""
     from replay.datasets.wsdream import load
     from replay.evaluations.papers.classifiers import evaluate
@@ -34,4 +36,4 @@ def classifiers(
     dataset = load(path)
     agreement = {"weka": compare(dataset, seed)} if weka else {}
     report = evaluate(dataset, services, calls, seed)
-    replace(report, tables={**report.tables, **agreement}).show(as_json, plots)
+    return replace(report, tables={**report.tables, **agreement})

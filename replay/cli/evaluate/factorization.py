@@ -2,12 +2,15 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import Json, Seed
-from replay.cli.evaluate.options import Plots
+from monitor.cli.options import Seed
+from replay.cli.evaluate.options import Seeds, shown
+
+if TYPE_CHECKING:
+    from replay.evaluations.report import Report
 
 app = typer.Typer()
 
@@ -27,6 +30,7 @@ class Sweep(StrEnum):
 
 
 @app.command()
+@shown
 def factorization(
     path: Annotated[Path, typer.Argument(help="WS-DREAM dataset 1, as a folder or a zip.")],
     density: Annotated[
@@ -47,13 +51,12 @@ def factorization(
         list[Sweep] | None, typer.Option(help="Also vary this for LRMF. Repeat it for more.")
     ] = None,
     seed: Seed = 0,
-    as_json: Json = False,
-    plots: Plots = None,
-) -> None:
+    seeds: Seeds = 1,
+) -> "Report":
     """Compare LRMF with UPCC, IPCC, UIPCC, PMF, LBR1, RMF and the live engine, by MAE and RMSE."""
     from replay.datasets.wsdream import load
     from replay.evaluations.papers.factorization import SWEEPS, Setup, evaluate
 
     setups = [Setup(share, unreliable, factors, measure.value, seed) for share in density or [0.05]]
     sweeps = [name for name in SWEEPS if {name, Sweep.all} & set(sweep or ())]
-    evaluate(load(path), setups, sweeps).show(as_json, plots)
+    return evaluate(load(path), setups, sweeps, seeds)

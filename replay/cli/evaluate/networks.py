@@ -1,18 +1,22 @@
 """`trustmon evaluate networks`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import Json, Seed
+from monitor.cli.options import Seed
 from monitor.cli.reading import Decimal, file_options
-from replay.cli.evaluate.options import Plots
+from replay.cli.evaluate.options import shown
+
+if TYPE_CHECKING:
+    from replay.evaluations.report import Report
 
 app = typer.Typer()
 
 
 @app.command()
+@shown
 def networks(
     path: Annotated[
         Path | None,
@@ -21,14 +25,13 @@ def networks(
         ),
     ] = None,
     trust: Annotated[str, typer.Option(help="The name of the table's trust column.")] = "trust",
-    runs: Annotated[
-        int, typer.Option(min=1, help="How many services to draw, and fleets to simulate.")
-    ] = 5,
+    draws: Annotated[
+        int, typer.Option(min=1, help="How many services to compare the two networks on.")
+    ] = 30,
+    runs: Annotated[int, typer.Option(min=1, help="How many fleets to simulate.")] = 5,
     seed: Seed = 0,
-    as_json: Json = False,
-    plots: Plots = None,
     decimal: Decimal = None,
-) -> None:
+) -> "Report":
     """Compare the Bayesian and dependency networks with the live engine, and test explanations.
 
     With a table, only the Bayesian network's estimates are tested. With no path, only the
@@ -36,4 +39,4 @@ def networks(
     """
     from replay.evaluations.papers.networks import evaluate
 
-    evaluate(path, trust, runs, seed, file_options(decimal=decimal).decimal).show(as_json, plots)
+    return evaluate(path, trust, runs, seed, file_options(decimal=decimal).decimal, draws)

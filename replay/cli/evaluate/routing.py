@@ -2,18 +2,22 @@
 
 import shutil
 from importlib.util import find_spec
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import Json, Seed
+from monitor.cli.options import Seed
 from monitor.errors import SettingsError
-from replay.cli.evaluate.options import Seeds
+from replay.cli.evaluate.options import Seeds, shown
+
+if TYPE_CHECKING:
+    from replay.evaluations.report import Report
 
 app = typer.Typer()
 
 
 @app.command()
+@shown
 def routing(
     seconds: Annotated[
         int, typer.Option(min=5, max=3600, help="The length of each run, in real time.")
@@ -29,8 +33,7 @@ def routing(
     jobs: Annotated[int, typer.Option(min=1, max=64, help="How many runs go on at once.")] = 2,
     seed: Seed = 0,
     seeds: Seeds = 1,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """The transport and the LiteLLM plug-in on loopback, beside LiteLLM's Router and HAProxy."""
     from replay.evaluations.routing import evaluate
     from replay.evaluations.routing.routers import NEEDS, POOLS, routers
@@ -46,4 +49,4 @@ def routing(
             f"install {' and '.join(sorted(missing))}, or choose others with --method"
         )
     faults = pick(fault, POOLS, "fault")
-    evaluate(chosen, range(seed, seed + seeds), seconds, jobs, faults).show(as_json)
+    return evaluate(chosen, range(seed, seed + seeds), seconds, jobs, faults)

@@ -1,13 +1,17 @@
 """`trustmon evaluate prediction`, `selection`, `trust` and `robustness`, on measured calls."""
 
+from math import inf
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from monitor.cli import reading
-from monitor.cli.options import Config, Json, Seed
-from replay.cli.evaluate.options import Plots, Seeds
+from monitor.cli.options import Config, Seed
+from replay.cli.evaluate.options import Seeds, shown
+
+if TYPE_CHECKING:
+    from replay.evaluations.report import Report
 
 app = typer.Typer()
 
@@ -19,9 +23,9 @@ def _share(value: float | list[float] | None) -> float | list[float] | None:
     return value
 
 
-_PART, _METHODS = "Part of the data", "Methods"
+_PART, _METHODS, _PROTOCOL = "Part of the data", "Methods", "Protocol"
 Data = Annotated[
-    Path, typer.Argument(metavar="PATH", help="A WS-DREAM folder or zip, or a file of calls.")
+    Path, typer.Argument(metavar="PATH", help="WS-DREAM, PlanetLab, or a file of calls.")
 ]
 Objective = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="The longest good call. Default: 1.")
@@ -32,6 +36,14 @@ Services = Annotated[
 ]
 Slices = Annotated[
     int | None, typer.Option(min=1, help="Only the first so many.", rich_help_panel=_PART)
+]
+SliceCalls = Annotated[
+    int | None,
+    typer.Option(
+        min=2,
+        help="Cut a log into slices of so many calls. Default: by its pairs and its length.",
+        rich_help_panel=_PART,
+    ),
 ]
 Every = Annotated[
     int, typer.Option(min=1, help="Score only every so many slices.", rich_help_panel=_PART)
@@ -49,8 +61,9 @@ Models = Annotated[
     list[str] | None,
     typer.Option(
         "--model",
-        metavar="PACKAGE:CLASS",
-        help="Add a class with TrustMonitor's observe and predict.",
+        metavar="LABEL=PACKAGE:CLASS(NAME=VALUE,...)",
+        help="Add a class with TrustMonitor's observe and predict. The label and the parameters "
+        "are optional, and a list of values is tuned over.",
         rich_help_panel=_METHODS,
     ),
 ]
@@ -59,7 +72,7 @@ Export = Annotated[
     typer.Option(
         metavar="FOLDER",
         file_okay=False,
-        help="Write the splits here, as calls.parquet and questions.parquet.",
+        help="Write the splits here: calls.parquet, questions.parquet and truth.parquet.",
         rich_help_panel=_METHODS,
     ),
 ]
@@ -79,7 +92,7 @@ def _density(default: str) -> typer.models.OptionInfo:
     return typer.Option(callback=_share, help=f"The share observed. Default: {default}.")
 
 
-Density = Annotated[float | None, _density("0.1 of dataset 2, 0.5 of a log")]
+Density = Annotated[float | None, _density("0.1 of a dataset, 0.5 of a log")]
 
 
 def _usual_density(is_matrix: bool) -> float:
@@ -87,16 +100,44 @@ def _usual_density(is_matrix: bool) -> float:
 
 
 @app.command()
+@shown
 def prediction(
     path: Data,
     target: Annotated[
         Literal["response_time", "throughput"], typer.Option(help="What to predict.")
     ] = "response_time",
     density: Annotated[
-        list[float] | None, _density("0.1 of dataset 2, 0.05 of dataset 1, 0.5 of a log")
+        list[float] | None, _density("0.05 of dataset 1, 0.1 of the others, 0.5 of a log")
+    ] = None,
+    keep_timeouts: Annotated[
+        bool,
+        typer.Option(
+            "--keep-timeouts",
+            help="Learn and predict a dataset's time-outs as times.",
+            rich_help_panel=_PROTOCOL,
+        ),
+    ] = False,
+    drop_outliers: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            max=0.5,
+            metavar="SHARE",
+            help="Do not score this share of values, which an isolation forest picks.",
+            rich_help_panel=_PROTOCOL,
+        ),
+    ] = 0,
+    score_slice: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            help="Learn up to this slice, counted from 0, and score it alone.",
+            rich_help_panel=_PROTOCOL,
+        ),
     ] = None,
     services: Services = None,
     slices: Slices = None,
+    slice_calls: SliceCalls = None,
     every: Every = 1,
     method: Methods = None,
     model: Models = None,
@@ -111,32 +152,35 @@ def prediction(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """Error in predicted response time or throughput. Repeat --density to compare several."""
     from monitor.settings import load_settings
     from replay.evaluations.scores.lineup import line_up, open_recording
+    from replay.evaluations.scores.logs import Slicing
     from replay.evaluations.scores.peers import peers
     from replay.evaluations.scores.prediction import evaluate
+    from replay.evaluations.scores.protocol import Protocol
 
     how = reading.file_options(format, column, user, time_format, decimal, encoding)
     settings = load_settings(config)
-    recording = open_recording(path, settings, how, services, slices)
-    usual = {"dataset 1": 0.05, "dataset 2": 0.1, "log": 0.5}[recording.source]
-    densities = sorted(set(density or [usual]))
-    with line_up(settings, peers(target), method, model, predictions, export) as field:
-        report = evaluate(recording, field, target, densities, range(seed, seed + seeds), every)
-    report.show(as_json, plots)
+    recording = open_recording(path, settings, how, services, slices, Slicing(slice_calls))
+    usual = 0.05 if recording.source == "dataset 1" else _usual_density(recording.is_matrix)
+    densities, runs = sorted(set(density or [usual])), range(seed, seed + seeds)
+    protocol = Protocol(keep_timeouts, drop_outliers, score_slice)
+    rivals = peers(target, recording.slices, not recording.is_matrix)
+    with line_up(settings, rivals, method, model, predictions, export) as field:
+        return evaluate(recording, field, target, densities, runs, every, protocol)
 
 
 @app.command()
+@shown
 def selection(
     path: Data,
     density: Density = None,
     objective: Objective = None,
     services: Services = None,
     slices: Slices = None,
+    slice_calls: SliceCalls = None,
     every: Every = 1,
     method: Methods = None,
     model: Models = None,
@@ -151,31 +195,35 @@ def selection(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """Bad picks from pools of services, and the calibration of personal trust."""
+    from monitor.errors import SettingsError
     from monitor.settings import load_settings
     from replay.evaluations.scores.lineup import line_up, open_judged
+    from replay.evaluations.scores.logs import Slicing
     from replay.evaluations.scores.peers import peers
     from replay.evaluations.scores.selection import evaluate
 
     how = reading.file_options(format, column, user, time_format, decimal, encoding)
     settings = load_settings(config, objectives={"response_time": objective})
-    recording = open_judged(path, settings, how, services, slices)
+    if settings.routing.services:
+        raise SettingsError("picks are judged by quality alone: leave out routing.services")
+    recording = open_judged(path, settings, how, services, slices, Slicing(slice_calls))
     density = density or _usual_density(recording.is_matrix)
-    with line_up(settings, peers("trust"), method, model, predictions, export) as field:
-        report = evaluate(recording, field, density, range(seed, seed + seeds), every)
-    report.show(as_json, plots)
+    rivals = peers("trust", recording.slices, not recording.is_matrix)
+    with line_up(settings, rivals, method, model, predictions, export) as field:
+        return evaluate(recording, field, density, range(seed, seed + seeds), every)
 
 
 @app.command()
+@shown
 def trust(
     path: Data,
     density: Density = None,
     objective: Objective = None,
     services: Services = None,
     slices: Slices = None,
+    slice_calls: SliceCalls = None,
     every: Every = 1,
     format: reading.Format = None,
     column: reading.Columns = None,
@@ -186,22 +234,23 @@ def trust(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """Error and bias of shared trust, as a forecast of each service's share of good calls."""
     from monitor.settings import load_settings
     from replay.evaluations.scores.lineup import open_judged
+    from replay.evaluations.scores.logs import Slicing
     from replay.evaluations.scores.shared_trust import evaluate
 
     how = reading.file_options(format, column, user, time_format, decimal, encoding)
     settings = load_settings(config, objectives={"response_time": objective})
-    recording = open_judged(path, settings, how, services, slices)
+    slicing = Slicing(slice_calls, calls_a_pair=20)  # a slice's good share must be more than luck
+    recording = open_judged(path, settings, how, services, slices, slicing)
     density = density or _usual_density(recording.is_matrix)
-    evaluate(recording, settings, density, range(seed, seed + seeds), every).show(as_json, plots)
+    return evaluate(recording, settings, density, range(seed, seed + seeds), every)
 
 
 @app.command()
+@shown
 def robustness(
     path: Data,
     attack: Annotated[
@@ -225,23 +274,22 @@ def robustness(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """How far dishonest reporters move trust, and whether real outages still show."""
     from monitor.settings import load_settings
-    from replay.evaluations.scores.attacks import ATTACKS, OUTAGES
+    from replay.evaluations.scores.attacks import ATTACKS, HONEST_SLICES, OUTAGES
     from replay.evaluations.scores.lineup import line_up, open_judged, pick
-    from replay.evaluations.scores.peers import peers
+    from replay.evaluations.scores.logs import Slicing
+    from replay.evaluations.scores.peers import SLOW, peers
     from replay.evaluations.scores.robustness import evaluate
 
     attacks = pick(attack, [*ATTACKS, *OUTAGES], "attack")
     how = reading.file_options(format, column, user, time_format, decimal, encoding)
     settings = load_settings(config, objectives={"response_time": objective})
-    recording = open_judged(path, settings, how, services, slices)
+    halves = Slicing(calls_a_pair=inf, fewest=2 * HONEST_SLICES)
+    recording = open_judged(path, settings, how, services, slices, halves)
     density = density or (0.2 if recording.is_matrix else 0.5)
-    # River would take a minute for each of the fourteen trials of a seed.
-    rivals = [peer for peer in peers("trust") if method or peer.name != "river"]
+    rivals = peers("trust", recording.slices, not recording.is_matrix)
+    rivals = [peer for peer in rivals if method or peer.name not in SLOW]  # a seed has 14 trials
     with line_up(settings, rivals, method, model, predictions, export) as field:
-        report = evaluate(recording, field, density, range(seed, seed + seeds), attacks)
-    report.show(as_json, plots)
+        return evaluate(recording, field, density, range(seed, seed + seeds), attacks)

@@ -2,19 +2,23 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from monitor.cli import reading
-from monitor.cli.options import Config, Json, Seed
-from replay.cli.evaluate.options import Plots, Seeds
+from monitor.cli.options import Config, Seed
+from replay.cli.evaluate.options import Seeds, shown
 from replay.cli.evaluate.scores import Methods, Objective
+
+if TYPE_CHECKING:
+    from replay.evaluations.report import Report
 
 app = typer.Typer()
 
 
 @app.command()
+@shown
 def failover(
     steps: Annotated[
         int,
@@ -24,9 +28,7 @@ def failover(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """Follow /v1/choose through faults and recoveries, beside other routers."""
     from monitor.settings import load_settings
     from replay.evaluations.scores.failover import Routers, evaluate
@@ -40,29 +42,29 @@ def failover(
         known: Routers = {**ours, **peer_routers(gap)}
         return {name: known[name] for name in pick(method, list(known), "method")}
 
-    evaluate(routers, range(seed, seed + seeds), steps).show(as_json, plots)
+    return evaluate(routers, range(seed, seed + seeds), steps)
 
 
 @app.command()
+@shown
 def intervals(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """How often the 90% interval holds the true chance, from a call an hour to 100 a second."""
     from monitor.settings import load_settings
     from replay.evaluations.scores.intervals import CASES, evaluate
 
-    evaluate(load_settings(config), range(seed, seed + seeds), list(CASES)).show(as_json, plots)
+    return evaluate(load_settings(config), range(seed, seed + seeds), list(CASES))
 
 
 @app.command()
+@shown
 def cold_start(
     path: Annotated[
         Path | None,
-        typer.Argument(metavar="[PATH]", help="WS-DREAM or a file of calls. Default: simulated."),
+        typer.Argument(metavar="[PATH]", help="A dataset or a file of calls. Default: simulated."),
     ] = None,
     objective: Objective = None,
     format: reading.Format = None,
@@ -74,34 +76,30 @@ def cold_start(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
-    """Forecasts for new users and services, and what a user's location adds."""
+) -> "Report":
+    """Forecasts for new users and services, and what their places and context add."""
     from monitor.settings import load_settings
-    from replay.evaluations.scores.cold_start import evaluate, simulated
+    from replay.evaluations.scores.cold_start import SLICING, evaluate, simulated
     from replay.evaluations.scores.lineup import open_judged
 
     how = reading.file_options(format, column, user, time_format, decimal, encoding)
     settings = load_settings(config, objectives={"response_time": objective})
-    given = open_judged(path, settings, how) if path else None
+    given = open_judged(path, settings, how, slicing=SLICING) if path else None
     runs = {run: given or simulated(settings, run) for run in range(seed, seed + seeds)}
-    evaluate(runs, settings).show(as_json, plots)
+    return evaluate(runs, settings)
 
 
 @app.command()
+@shown
 def traffic(
     seed: Seed = 0,
     seeds: Seeds = 3,
     config: Config = None,
-    plots: Plots = None,
-    as_json: Json = False,
-) -> None:
+) -> "Report":
     """Selection and prediction for a lone caller, millisecond services and language models."""
     from monitor.settings import load_settings
     from replay.evaluations.scores.peers import peers
     from replay.evaluations.scores.traffic import KINDS, evaluate
 
-    rivals = peers("trust"), peers("response_time")
-    report = evaluate(load_settings(config), *rivals, range(seed, seed + seeds), list(KINDS))
-    report.show(as_json, plots)
+    rivals = partial(peers, is_log=True)
+    return evaluate(load_settings(config), rivals, range(seed, seed + seeds), list(KINDS))

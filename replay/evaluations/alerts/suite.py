@@ -31,15 +31,15 @@ def evaluate(
             plots["drops"] = _bars(tables["drops"], "false_alerts", "false alerts at equal recall")
     if simulated:
         tables = {"fleet": fleet.evaluate(settings, seeds), **tables}
-        plots["fleet"] = _bars(tables["fleet"], "mean_delay", "mean delay")
+        plots["fleet"] = _bars(tables["fleet"], "mean_delay", "mean delay (s)")
     if days:
         tables["production"] = production.evaluate(settings, seeds, days)
-        plots["production"] = _bars(tables["production"], "mean_delay", "mean delay")
+        plots["production"] = _bars(tables["production"], "mean_delay", "mean delay (s)")
     facts = {"seeds": list(seeds), "quiet_days": settings.alerts.quiet_days}
     return Report("alerts", tables, facts, plots)
 
 
 def _bars(table: Table, column: str, label: str) -> Plot:
     names = [" ".join(cell for cell in row.values() if isinstance(cell, str)) for row in table.rows]
-    values = [row[column].mean for row in table.rows]
+    values = [row[column] for row in table.rows]
     return Plot(table.title, "detector", label, {label: (names, values)})

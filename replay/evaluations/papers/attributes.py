@@ -1,6 +1,6 @@
 """The Bayesian network paper's experiment: estimate trust, or any attribute, from the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any, get_args
 
@@ -11,7 +11,7 @@ from monitor import TrustMonitor
 from monitor.errors import InputError
 from monitor.methods.networks.bayesian import AttributeNetwork, Discretization
 from replay.datasets.wsdream import TIMEOUT, Dataset
-from replay.evaluations.report import Table
+from replay.evaluations.report import Drawing, Table
 
 BINS = (10, 20)
 FOLDS = 10
@@ -21,8 +21,8 @@ SLICES = 4
 _FORMATS = dict.fromkeys(("mse", "rmse", "mae", "mae_of_the_median"), ".4g")
 
 
-def describe_services(dataset: Dataset, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """A row for each service, and the engine's trust in it after the same calls.
+def describe_services(dataset: Dataset, seed: int) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """A row for each service, and other estimates of its trust from the same calls.
 
     The attributes come from a random half of the first slices' calls. Trust is the share of the
     other half that is good, so no attribute contains it.
@@ -47,7 +47,11 @@ def describe_services(dataset: Dataset, seed: int) -> tuple[pd.DataFrame, np.nda
     columns["trust"] = (rest.response_time <= 1).groupby(rest.service).mean()
     table = pd.DataFrame(columns).dropna(subset=["trust", "availability"])
     live = monitor.services().select(["service", "trust"]).to_pandas().set_index("service").trust
-    return table, live[table.index.astype(str)].to_numpy()
+    plain = (calls.response_time <= 1).groupby(calls.service).mean()
+    return table, {
+        "good share of the seen half": plain[table.index].to_numpy(),
+        "trustmon": live[table.index.astype(str)].to_numpy(),
+    }
 
 
 def errors(estimated: np.ndarray, actual: np.ndarray) -> dict[str, float]:
@@ -56,8 +60,8 @@ def errors(estimated: np.ndarray, actual: np.ndarray) -> dict[str, float]:
 
 
 def evaluate(
-    table: pd.DataFrame, trust: str, seed: int, live: np.ndarray | None = None
-) -> dict[str, Table]:
+    table: pd.DataFrame, trust: str, seed: int, others: Mapping[str, np.ndarray] | None = None
+) -> tuple[dict[str, Table], dict[str, Drawing]]:
     """Run the four scenarios with both discretizations, then hide each other number in turn."""
     if len(table) < FEWEST_ROWS:
         raise InputError(f"{len(table)} rows have a trust value, and this needs {FEWEST_ROWS}")
@@ -84,15 +88,18 @@ def evaluate(
             }
             rows.append(named | {"bins": bins} | errors(np.concatenate(estimates), actual[tested]))
         peers = {"mean trust": np.concatenate([np.full(m.sum(), actual[~m].mean()) for m in masks])}
-        if live is not None:
-            peers["trustmon"] = live[tested]
+        peers |= {method: estimated[tested] for method, estimated in (others or {}).items()}
         for method, estimated in peers.items():
             rows.append(
                 {"method": method, "validation": validation} | errors(estimated, actual[tested])
             )
     (held,) = tests["holdout"]
-    missing = list(_hide_each(table[~held], table[held], trust, seed))
-    return {
+    network = AttributeNetwork(table[~held], trust, max(BINS), seed=seed)
+    missing = list(_hide_each(network, table[~held], table[held], trust))
+    names = [variable.name for variable in network.variables]
+    edges = [(names[parent], names[child]) for parent, child in network.model.edges]
+    title = f"The Bayesian network that K2 learned (holdout, {max(BINS)} bins)"
+    tables = {
         "trust_estimates": Table(
             f"Trust estimated from the other attributes, in {len(table)} rows", rows, _FORMATS
         ),
@@ -100,12 +107,12 @@ def evaluate(
             "Each attribute estimated from the rest (holdout, 20 bins)", missing, _FORMATS
         ),
     }
+    return tables, {"attribute-network": Drawing(title, names, edges, [trust])}
 
 
 def _hide_each(
-    train: pd.DataFrame, test: pd.DataFrame, trust: str, seed: int
+    network: AttributeNetwork, train: pd.DataFrame, test: pd.DataFrame, trust: str
 ) -> Iterator[dict[str, Any]]:
-    network = AttributeNetwork(train, trust, max(BINS), seed=seed)
     for name in train.select_dtypes("number").drop(columns=trust):
         known = test[test[name].notna()]
         if len(known) and train[name].notna().any():

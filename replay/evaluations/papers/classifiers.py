@@ -19,10 +19,11 @@ from monitor.settings import Settings
 from monitor.settings.labels import LabelsSettings
 from replay.datasets.wsdream import Dataset
 from replay.evaluations.papers.learners import batch
-from replay.evaluations.papers.series import series
-from replay.evaluations.report import Plot, Report, Table
+from replay.evaluations.report import Plot, Report, Table, series
 
 FOLDS = (5, 10, 15)
+QUICK = 0.4
+"""The first paper's first two rules trust any call in this part of the range of times."""
 SETTINGS = Settings.model_validate(
     {"labels": {"preset": "takagi_sugeno"}, "objectives": {"response_time": 1, "throughput": 5}}
 )
@@ -37,6 +38,7 @@ class Service:
 
     name: str
     calls: pa.RecordBatch
+    seconds: np.ndarray
     features: np.ndarray
     """Response time and throughput, if there is any, each from 0 to 1."""
     trusted: np.ndarray
@@ -71,7 +73,8 @@ def choose_services(dataset: Dataset, count: int, calls: int, seed: int) -> list
         users = rng.choice(np.flatnonzero(present[:, service]), calls, replace=False)
         made = dataset.calls(0, users * present.shape[1] + service)
         name = made["service"][0].as_py()
-        services.append(Service(name, made, min_max(values[users, service]), _label(made)))
+        own = values[users, service]
+        services.append(Service(name, made, own[:, 0], min_max(own), _label(made)))
     return services
 
 
@@ -80,11 +83,17 @@ def evaluate(dataset: Dataset, count: int = 5, calls: int = 68, seed: int = 0) -
     services = choose_services(dataset, count, calls, seed)
     ranking, selection = _rank(services, seed), _select(services, seed)
     compared = list(_compare(services, seed))
-    percent = dict.fromkeys(("trusted", "unmatched"), ".1%")
+    percent = dict.fromkeys(("trusted", "unmatched", "within_1_s"), ".1%")
     tables = {
         "six_rules": Table("What the six rules trust", list(_survey(dataset)), percent),
         "ranking": Table("Confusion-matrix ranking, on the six rules' labels", ranking, percent),
         "selection": Table("Trust-based selection, by rep_tree", selection, percent),
+        "confusion": Table(
+            "Each service's confusion matrix, 10-fold", list(_confuse(services, seed))
+        ),
+        "rankings": Table(
+            "Why the two rankings differ", _contrast(services, ranking, selection), percent
+        ),
         "classifiers": Table("Classifiers, over all the services' calls", compared),
     }
     columns = [[row[key] for row in selection] for key in ("tp_percent", "initial", "final")]
@@ -100,10 +109,12 @@ def evaluate(dataset: Dataset, count: int = 5, calls: int = 68, seed: int = 0) -
     by_labels = {
         kind: series(compared, "method", "accuracy", labels=kind) for kind in ("arbitrary", "fuzzy")
     }
-    shares = {key: series(selection, "service", key) for key in ("tp_percent", "tn_percent")}
+    shares = {
+        f"{key.upper()}%": series(selection, "service", f"{key}_percent") for key in ("tp", "tn")
+    }
     plots = {
-        "accuracy": Plot("Before and after fuzzy labels", "classifier", "accuracy", by_labels),
-        "selection": Plot("Trust-based selection", "service", "percent of calls", shares),
+        "accuracy": Plot("Before and after fuzzy labels", "", "accuracy (0 to 1)", by_labels),
+        "selection": Plot("Trust-based selection", "service", "calls (%)", shares),
     }
     return Report("classifiers", tables, facts, plots)
 
@@ -135,15 +146,18 @@ def _survey(dataset: Dataset) -> Iterator[dict[str, Any]]:
         update={"rules": [r.model_copy(update={"trust": "high"}) for r in _SIX.rules]}
     )
     scalings = {"one for all": min_max(values[present]), "one a service": min_max(values)[present]}
+    spread = np.nanmax(values[..., 0], axis=0) / np.nanmedian(values[..., 0], axis=0).clip(1e-3)
     for name, features in scalings.items():
         trusted = by_six_rules(features)
+        share = np.bincount(service, trusted) / calls
         with warnings.catch_warnings(action="ignore", category=stats.ConstantInputWarning):
-            agreement = stats.spearmanr(np.bincount(service, trusted) / calls, quick).statistic
+            agreements = [stats.spearmanr(share, other).statistic for other in (quick, spread)]
         yield {
             "min_max": name,
             "trusted": trusted.mean(),
             "unmatched": 1 - by_six_rules(features, any_rule).mean(),
-            "spearman_with_share_within_1_s": agreement,
+            "spearman_with_share_within_1_s": agreements[0],
+            "spearman_with_slowest_over_median": agreements[1],
         }
 
 
@@ -191,6 +205,39 @@ def _select(services: list[Service], seed: int) -> list[dict[str, Any]]:
         )
     rows.sort(key=lambda row: (-row["tp_percent"], row["tn_percent"]))
     return [row | {"final": final} for final, row in enumerate(rows, 1)]
+
+
+def _confuse(services: list[Service], seed: int) -> Iterator[dict[str, Any]]:
+    """The counts behind each paper's score, with each paper's own labels and classifier."""
+    for score, name in (("TS%", "adaboost"), ("TP%", "rep_tree")):
+        for service in services:
+            labels = by_six_rules(service.features) if score == "TS%" else service.trusted
+            counts = Confusion.of(labels, _cross_validate(name, service.features, labels, 10, seed))
+            named = {"score": score, "classifier": name, "service": service.name}
+            yield named | counts._asdict() | counts.metrics()
+
+
+def _contrast(
+    services: list[Service], ranking: list[dict[str, Any]], selection: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """TS% holds a call against its service's slowest, and TP% against the objective.
+
+    So one very slow call raises a service's TS%: beside it, all the others look quick.
+    """
+    ts = {row["service"]: row["rank"] for row in ranking if row["classifier"] == "adaboost"}
+    tp = {row["service"]: row["final"] for row in selection}
+    return [
+        {
+            "service": service.name,
+            "ts_rank": ts[service.name],
+            "tp_rank": tp[service.name],
+            "within_1_s": np.mean(service.seconds <= 1),
+            "median_s": np.median(service.seconds),
+            "slowest_s": service.seconds.max(),
+            "six_rules_trust_up_to_s": service.seconds.min() + QUICK * np.ptp(service.seconds),
+        }
+        for service in sorted(services, key=lambda service: ts[service.name])
+    ]
 
 
 def friedman(*columns: Any) -> dict[str, float]:

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+from scipy import stats
 
 from monitor import TrustMonitor
 from monitor.errors import InputError
@@ -21,7 +23,7 @@ from monitor.methods.networks.junction_tree import posterior
 from monitor.methods.networks.levels import SLOWNESS_CUTS
 from monitor.methods.networks.variables import UNKNOWN
 from replay.datasets.wsdream import TIMEOUT, Dataset
-from replay.evaluations.report import Plot, Table
+from replay.evaluations.report import Drawing, Plot, Spread, Table
 
 TRAINING_ROWS = (100, 200, 300, 400, 500)
 INPUTS = (10, 20, 30, 40, 50)
@@ -30,6 +32,8 @@ ITERATIONS = 5000
 SLICES = 8
 SURE = 1 / ITERATIONS  # no model is held to a chance nearer to 0 than Gibbs can resolve
 _SLOW, _NO_CALL = 2, 3
+_OUTPUTS = ("response time", "availability", "price", "profit", "throughput")
+_SCORES = ("log_score", "good_call_log_score")
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ def pose(dataset: Dataset, rng: np.random.Generator) -> Problem:
 
 def evaluate(
     dataset: Dataset, services: int, seed: int
-) -> tuple[dict[str, Table], dict[str, Plot]]:
+) -> tuple[dict[str, Table], dict[str, Plot | Drawing]]:
     """Vary the training rows with the most inputs, and the inputs with the most rows."""
     rng = np.random.default_rng(seed)
     problems = [pose(dataset, rng) for _ in range(services)]
@@ -90,28 +94,79 @@ def evaluate(
     shapes = {(min(rows, most_rows), most_inputs) for rows in TRAINING_ROWS}
     shapes |= {(most_rows, min(inputs, most_inputs)) for inputs in INPUTS}
     DependencyNetwork(problems[0].codes, problems[0].sizes)  # loads the kernel before any timing
-    runs = [
-        {"rows": rows, "inputs": inputs} | result
-        for (rows, inputs), problem in product(sorted(shapes), problems)
+    runs = pd.DataFrame(
+        {"rows": rows, "inputs": inputs, "draw": draw} | result
+        for (rows, inputs), (draw, problem) in product(sorted(shapes), enumerate(problems))
         for result in _compare(dataset, problem, rows, inputs, seed)
-    ]
-    means = pd.DataFrame(runs).groupby(["rows", "inputs", "method"], as_index=False).mean()
-    plots = {}
-    for x, y, held in (
-        ("rows", "log_score", means.inputs == most_inputs),
-        ("inputs", "log_score", means.rows == most_rows),
-        ("rows", "learning_ms", means.inputs == most_inputs),
+    )
+    means = runs.drop(columns="draw").groupby(["rows", "inputs", "method"], as_index=False).mean()
+    plots: dict[str, Plot | Drawing] = dict(_draw(problems[0], seed))
+    for x, y, label, held in (
+        ("rows", "log_score", "log score (bits an output)", runs.inputs == most_inputs),
+        ("inputs", "log_score", "log score (bits an output)", runs.rows == most_rows),
+        ("rows", "learning_ms", "CPU time to learn (ms)", runs.inputs == most_inputs),
     ):
-        lines = means[held].dropna(subset=y).groupby("method")
-        series = {str(method): (line[x].tolist(), line[y].tolist()) for method, line in lines}
-        label = y.replace("_", " ")
-        plots[f"{y}-by-{x}"] = Plot(f"The networks' {label}", x, label, series)
+        lines = {}
+        for method, line in runs[held].dropna(subset=y).groupby("method"):
+            xs, samples = zip(*line.groupby(x)[y], strict=True)
+            lines[str(method)] = xs, [Spread(each.mean(), _margin(each)) for each in samples]
+        band = f"95% intervals over {services} services"
+        plots[f"{y}-by-{x}"] = Plot("The networks, lower being better", x, label, lines, band=band)
     title = f"Bits an output, lower is better; mean of {services} services; prices are derived"
+    versus = "The dependency network's bits less the Bayesian one's, with 95% intervals"
     tables = {
         "log_scores": Table(title, means.to_dict("records"), {"learning_ms": ".1f"}),
-        "gibbs_weights": Table("Spread of trust over 30 seeds", _spreads(problems), {"sd": ".4f"}),
+        "differences": Table(versus, list(differences(runs))),
+        "gibbs_weights": Table(
+            "Spread of trust over 30 seeds", _spreads(problems[:5]), {"sd": ".4f"}
+        ),
+        "log_scores_by_draw": Table("Each service's scores", runs.to_dict("records"), detail=True),
     }
     return tables, plots
+
+
+def differences(runs: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Compare the two networks service by service, since services differ far more than they do."""
+    for score, ((rows, inputs), alike) in product(_SCORES, runs.groupby(["rows", "inputs"])):
+        bits = alike.pivot(index="draw", columns="method", values=score)
+        gaps = bits["dependency"] - bits["bayesian"]
+        low, high = gaps.mean() - _margin(gaps), gaps.mean() + _margin(gaps)
+        yield {
+            "score": score.replace("_", " "),
+            "rows": rows,
+            "inputs": inputs,
+            "difference": gaps.mean(),
+            "low": low,
+            "high": high,
+            "dependency_wins": int((gaps < 0).sum()),
+            "better": "dependency" if high < 0 else "bayesian" if low > 0 else "undecided",
+        }
+
+
+def _margin(sample: pd.Series) -> float:
+    """Half of Student's 95% interval for the mean."""
+    return stats.t.ppf(0.975, len(sample) - 1) * sample.sem()
+
+
+def _bayesian(train: np.ndarray, sizes: np.ndarray, seed: int) -> DiscreteBayesianNetwork:
+    return learn_network(train, sizes, np.random.default_rng(seed).permutation(len(sizes)).tolist())
+
+
+def _draw(problem: Problem, seed: int) -> Iterator[tuple[str, Drawing]]:
+    """Each network's links to and from the outputs. Those among the inputs would hide them."""
+    train, outputs = problem.codes[: -problem.tested], _OUTPUTS[: problem.outputs]
+    names = [*outputs, *(f"input {n + 1}" for n in range(len(problem.sizes) - len(outputs)))]
+    for kind, links in (
+        ("dependency", DependencyNetwork(train, problem.sizes).edges),
+        ("Bayesian", _bayesian(train, problem.sizes, seed).edges),
+    ):
+        kept = [link for link in links if min(link) < len(outputs)]
+        nodes = [
+            names[n] for n in sorted({*range(len(outputs)), *(n for link in kept for n in link)})
+        ]
+        edges = [(names[parent], names[child]) for parent, child in kept]
+        title = f"The {kind} network around one service's outputs, from {len(train)} rows"
+        yield f"{kind.lower()}-network", Drawing(title, nodes, edges, outputs)
 
 
 def _compare(
@@ -141,7 +196,7 @@ def _compare(
     yield scores("dependency", chances, seconds)
 
     began = time.process_time()
-    model = learn_network(train, sizes, np.random.default_rng(seed).permutation(width).tolist())
+    model = _bayesian(train, sizes, seed)
     seconds = time.process_time() - began
     yield scores("bayesian", [posterior(model, i, evidence) for i in outputs], seconds)
 

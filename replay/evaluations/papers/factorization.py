@@ -1,5 +1,6 @@
 """LRMF's experiments: predict the withheld cells of a QoS matrix, among unreliable users."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,9 +13,9 @@ from monitor.methods.factorization.cells import Cells
 from monitor.methods.factorization.regions import on_plane
 from replay.datasets.wsdream import TIMEOUT, Dataset
 from replay.evaluations.papers.neighbourhood import predict_by_services, predict_by_users
-from replay.evaluations.papers.series import series
 from replay.evaluations.papers.tuning import GAMMAS, MODELS, THETAS_KM, Choice, Factorization
-from replay.evaluations.report import Plot, Report, Table
+from replay.evaluations.report import Plot, Report, Spread, Table, series
+from replay.evaluations.scores.prediction import UNITS
 
 SWEEPS: dict[str, Sequence[Any]] = {
     "unreliable": range(10, 81, 10),
@@ -24,6 +25,12 @@ SWEEPS: dict[str, Sequence[Any]] = {
     "factors": range(10, 101, 10),
 }
 FEWEST_CELLS = 50
+_ERRORS = ("mae", "rmse")
+_AXES = {
+    "density": "density (share of cells)",
+    "theta": "theta (km)",
+    "unreliable": "unreliable users",
+}
 _FORMATS = dict.fromkeys(("density", "l2", "gamma", "theta"), "g") | {"mae": ".4f", "rmse": ".4f"}
 
 
@@ -105,38 +112,65 @@ class Trial:
         return {
             "method": method,
             "density": self.setup.density,
+            "seed": self.setup.seed,
             "mae": np.abs(errors).mean(),
             "rmse": np.sqrt(np.square(errors).mean()),
         }
 
 
-def evaluate(dataset: Dataset, setups: Sequence[Setup], sweeps: Sequence[str] = ()) -> Report:
-    """Compare the methods in each setup, and sweep LRMF's parameters around the first."""
+def evaluate(
+    dataset: Dataset, setups: Sequence[Setup], sweeps: Sequence[str] = (), seeds: int = 1
+) -> Report:
+    """Compare the methods in each setup, and sweep LRMF's parameters around the first.
+
+    Each setup runs with so many seeds, counting up from its own.
+    """
     located = "latitude" in dataset.users.column_names
     if not located and {"gamma", "theta"} & set(sweeps):
         raise SettingsError("gamma and theta need users' locations: give dataset 1's folder")
-    trials = [Trial(dataset, setup) for setup in setups]
-    results = [row for trial in trials for row in trial.compare()]
-    tables = {"results": Table("Error on the withheld cells", results, _FORMATS)}
+    runs = [[Trial(dataset, replace(s, seed=s.seed + n)) for s in setups] for n in range(seeds)]
+    results = [row for trials in runs for trial in trials for row in trial.compare()]
+    title = "Error on the withheld cells"
+    tables = {"results": Table(title, results, _FORMATS)}
+    means = _over_seeds(results, "density")
+    if seeds > 1:
+        tables["means"] = Table(f"{title}, over {seeds} seeds", means, _FORMATS)
+    labels = {error: f"{error.upper()} ({UNITS[setups[0].measure]})" for error in _ERRORS}
     plots = {}
-    for error in ("mae", "rmse"):
+    for error, label in labels.items():
         bars = {
-            f"density {setup.density:g}": series(results, "method", error, density=setup.density)
-            for setup in setups
+            f"density {100 * s.density:g}%": series(means, "method", error, density=s.density)
+            for s in setups
         }
-        plots[error] = Plot("Error on the withheld cells", "method", error.upper(), bars)
+        plots[error] = Plot(title, "", label, bars)
+        if len(setups) > 1:
+            lines = _lines(means, "density", error)
+            plots[f"{error}-by-density"] = Plot(title, _AXES["density"], label, lines)
     for name in sweeps:
-        rows = list(_sweep(trials[0], name))
+        rows = [row for trials in runs for row in _sweep(trials[0], name)]
         tables[f"{name}_sweep"] = Table(f"Sweep of {name}", rows, _FORMATS)
-        labelled = name in ("gamma", "theta")  # bars, as these run over powers of ten
-        points = [row | {name: f"{row[name]:g}"} for row in rows] if labelled else rows
-        for error in ("mae", "rmse"):
-            methods = dict.fromkeys(row["method"] for row in rows)
-            lines = {method: series(points, name, error, method=method) for method in methods}
-            plots[f"{name}-{error}"] = Plot(f"Sweep of {name}", name, error.upper(), lines)
+        scale: Any = "log" if name in ("gamma", "theta") else "linear"
+        for error, label in labels.items():
+            lines = _lines(_over_seeds(rows, name), name, error)
+            axis = _AXES.get(name, name)
+            plots[f"{name}-{error}"] = Plot(f"Sweep of {name}", axis, label, lines, scale)
     facts = {key: value for key, value in vars(setups[0]).items() if key != "density"}
     facts["locations"] = "used" if located else "none, so LBR1 is PMF and LRMF is RMF"
     return Report("factorization", tables, facts, plots)
+
+
+def _over_seeds(rows: list[dict[str, Any]], x: str) -> list[dict[str, Any]]:
+    alike = defaultdict(list)
+    for row in rows:
+        alike[row[x], row["method"]].append(row)
+    return [
+        {x: value, "method": method} | {e: Spread.of(run[e] for run in runs) for e in _ERRORS}
+        for (value, method), runs in sorted(alike.items(), key=lambda item: item[0][0])
+    ]
+
+
+def _lines(rows: list[dict[str, Any]], x: str, error: str) -> dict[str, tuple[list, list]]:
+    return {row["method"]: series(rows, x, error, method=row["method"]) for row in rows}
 
 
 def _sweep(trial: Trial, name: str) -> Iterator[dict[str, Any]]:

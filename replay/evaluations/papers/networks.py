@@ -5,8 +5,7 @@ from pathlib import Path
 from replay.datasets.attribute_table import read_attributes
 from replay.datasets.wsdream import is_wsdream, load
 from replay.evaluations.papers import attributes, dependencies, explanations, incidents
-from replay.evaluations.papers.series import series
-from replay.evaluations.report import Plot, Report, Table
+from replay.evaluations.report import Drawing, Plot, Report, Table, series
 
 
 def evaluate(
@@ -15,19 +14,21 @@ def evaluate(
     runs: int = 5,
     seed: int = 0,
     decimal: str | None = None,
+    draws: int = 30,
 ) -> Report:
     """Evaluate on WS-DREAM and simulated faults, on a table of attributes, or on faults alone."""
     tables: dict[str, Table] = {}
-    plots: dict[str, Plot] = {}
+    plots: dict[str, Plot | Drawing] = {}
     if path and not is_wsdream(path):
         table, trust = read_attributes(path, trust, decimal)
-        tables = attributes.evaluate(table, trust, seed)
+        tables, drawings = attributes.evaluate(table, trust, seed)
     else:
         if path:
             dataset = load(path)
-            tables, plots = dependencies.evaluate(dataset, runs, seed)
-            table, live = attributes.describe_services(dataset, seed)
-            tables |= attributes.evaluate(table, "trust", seed, live)
+            tables, plots = dependencies.evaluate(dataset, draws, seed)
+            table, others = attributes.describe_services(dataset, seed)
+            estimates, drawings = attributes.evaluate(table, "trust", seed, others)
+            tables |= estimates
         tables["explanations"] = explanations.evaluate(seed, runs)
         tables["incident_explanations"] = incidents.evaluate(seed, runs)
         rows = tables["explanations"].rows
@@ -41,5 +42,8 @@ def evaluate(
             for r in rows
         ]
         bars = {key.upper(): (names, [row[key] for row in rows]) for key in ("mae", "rmse")}
-        plots["trust"] = Plot("Trust estimated from the other attributes", "method", "error", bars)
+        plots["trust"] = Plot(
+            "Trust estimated from the other attributes", "", "error in trust", bars
+        )
+        plots |= drawings
     return Report("networks", tables, {"seed": seed}, plots)

@@ -20,7 +20,7 @@ from replay.benchmarks.frame import Bench
 from replay.benchmarks.serving import serving
 from replay.evaluations.routing.providers import HOST, Providers, question
 from replay.evaluations.scores.failover.world import CALLERS, FAULTS, PROVIDERS
-from replay.evaluations.scores.peers import grid
+from replay.evaluations.scores.models import grid
 
 TIMEOUT = 1.0
 """For each attempt. It is the objective, so that the peers see a slow answer as a failure."""

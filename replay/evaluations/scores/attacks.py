@@ -61,15 +61,8 @@ class Battlefield:
             raise InputError("an attack needs four slices or more; use dataset 2 or a longer log")
         self.real_users = len(recording.users)
         sybils = pa.array(f"sybil-{number}" for number in range(KINDS["sybil"]["identities"]))
-        self.recording = replace(
-            recording,
-            users=pa.concat_arrays([recording.users, sybils]),
-            edges=recording.edges[: 2 * self.onset + 1],
-            places={
-                name: pa.concat_arrays([values, pa.nulls(len(sybils), values.type)])
-                for name, values in recording.places.items()
-            },
-        )
+        edges = recording.edges[: 2 * self.onset + 1]
+        self.recording = replace(recording.with_users(sybils), edges=edges)
         self._observed, self._spare = [], {}
         good, calls = np.zeros((2, len(recording.services)))
         for index in range(2 * self.onset):
@@ -113,7 +106,9 @@ class Battlefield:
         later = self._observed[self.onset :]
         if attack.padded:
             later = [self._pad(index) for index in range(self.onset, 2 * self.onset)]
-        batches = (batch for calls in later for batch in self.recording.table(calls).to_batches())
+        bare = replace(self.recording, traits={}, context={})  # a call's row stands for its context
+        tables = (bare.table(calls).append_column("row", [calls["row"].copy()]) for calls in later)
+        batches = (batch for table in tables for batch in table.to_batches())
         for batch in inject(batches, [self.episode(attack)], self.seed):
             yield self.recording.calls(batch)
 
@@ -123,6 +118,7 @@ class Battlefield:
         count = COVER * KINDS["sybil"]["reports"] * len(self.targets["good"])
         true = random.choice(spare, count)
         true["user"] = random.integers(self.real_users, len(self.recording.users), count)
+        true["row"] = -1
         start, end = self.recording.edges[index : index + 2]
         true["time"] = random.uniform(start, end, count)
         calls = np.concatenate([self._observed[index], true])

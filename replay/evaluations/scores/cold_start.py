@@ -14,24 +14,28 @@ import numpy as np
 from monitor import TrustMonitor
 from monitor.errors import InputError
 from monitor.settings import Settings
-from replay.evaluations.report import Plot, Report, Table, over_runs
+from replay.evaluations.report import Plot, Report, Table, over_runs, series
+from replay.evaluations.scores.logs import Slicing, from_log
 from replay.evaluations.scores.models import PRODUCT, Model, PublicModel, Trial
+from replay.evaluations.scores.peers.als import RobustAls
 from replay.evaluations.scores.peers.averages import SuccessRatio
 from replay.evaluations.scores.peers.windows import Median
-from replay.evaluations.scores.recordings import Recording, from_log, judged_by, objective_of
+from replay.evaluations.scores.recordings import Recording, judged_by, objective_of
 from replay.simulation import Scenario, Simulation
 
 REVEALED = (0, 1, 5, 20)
 REGIONS = {"eu": (50.1, 8.7), "us": (39.0, -77.5), "asia": (1.3, 103.8), "latam": (-23.5, -46.6)}
 FLEET = {"services": 60, "users": 60, "groups": 1, "rate": (0.2, 0.4), "regions": REGIONS}
 SCENARIO = Scenario.model_validate({"fleet": FLEET | {"response_time": (0.3, 1.5)}})
+SLICING = Slicing(calls_a_pair=inf)
+"""All of the history is learned at once, so long slices serve as well as short ones."""
 MAX_CALLS = 500_000
 """Slices are read until they hold this many calls."""
 
 
 def simulated(settings: Settings, seed: int) -> Recording:
     """A fleet whose response times depend on the caller's region."""
-    return from_log(Simulation(SCENARIO, seed).table(), objective_of(settings))
+    return from_log(Simulation(SCENARIO, seed).table(), objective_of(settings), slicing=SLICING)
 
 
 def evaluate(recordings: Mapping[int, Recording], settings: Settings) -> Report:
@@ -42,17 +46,26 @@ def evaluate(recordings: Mapping[int, Recording], settings: Settings) -> Report:
             [r for side in ("user", "service") for r in run(recording, settings, side, seed)]
         )
     rows = over_runs(runs)
-    lines: dict[str, tuple[list, list]] = {}
     for row in rows:
         row["calls"] = int(row["calls"])
-        xs, ys = lines.setdefault(f"new {row['new']}, {row['method']}", ([], []))
-        xs.append(row["calls"])
-        ys.append(row["brier"].mean)
+    plots = {
+        f"{key}-{side}": Plot(
+            f"Forecasts for a new {side}",
+            "calls seen",
+            label,
+            {
+                method: series(rows, "calls", key, new=side, method=method)
+                for method in dict.fromkeys(row["method"] for row in rows if row["new"] == side)
+            },
+        )
+        for key, label in (("brier", "Brier score"), ("mae", "MAE (s)"))
+        for side in ("user", "service")
+    }
     return Report(
         "cold-start",
         {"methods": Table("Forecasts for newcomers, after so many calls", rows, {"brier": ".4f"})},
         recording.facts() | {"seeds": list(recordings), "excluded": recording.excluded},
-        {"brier": Plot("Brier score for newcomers", "calls seen", "Brier", lines)},
+        plots,
     )
 
 
@@ -117,6 +130,8 @@ def _models(
     views = {PRODUCT: recording}
     if recording.places and side == "user":
         views[f"{PRODUCT} without places"] = replace(recording, places={})
+    if recording.traits.get(side):
+        views[f"{PRODUCT} without context"] = replace(recording, traits={}, context={})
     models: dict[str, tuple[list[Model], Model, Model]] = {}
     for name, view in views.items():
         monitor = TrustMonitor(judged_by(settings))
@@ -124,4 +139,6 @@ def _models(
         models[name] = [chances], chances, PublicModel(Trial(view, "response_time"), monitor)
     ratio = SuccessRatio(Trial(recording, "trust"), pooled=inf, strength=1)
     median = Median(Trial(recording, "response_time"), own=False)
-    return models | {"pooled ratio and median": ([ratio, median], ratio, median)}
+    models["pooled ratio and median"] = [ratio, median], ratio, median
+    als = RobustAls(Trial(recording, "trust")), RobustAls(Trial(recording, "response_time"))
+    return models | {"als (batch, untuned)": ([*als], *als)}

@@ -1,18 +1,22 @@
-"""Put methods through the same trials: tune each peer to the data, then run them side by side."""
+"""Put methods through the same trials: tune each to the data, then run them side by side."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from monitor.errors import InputError
 from replay.evaluations.scores.exchange import Export, Scribe
-from replay.evaluations.scores.models import Method, Model, Trial
+from replay.evaluations.scores.models import Kind, Method, Model, Monitor, Trial
 from replay.evaluations.scores.recordings import Recording
 
 TUNING_SERVICES = 500
-"""Peers are tuned, in hindsight, on the trial's own calls to this many services."""
+"""Methods are tuned, in hindsight, on the trial's own calls to this many services."""
 TUNING_EVERY = 3
 
 
@@ -23,9 +27,10 @@ class Entry:
     method: str
     setting: str
     gives_chance: bool
+    kind: Kind = "online"
 
     def row(self, **figures: Any) -> dict[str, Any]:
-        return {"method": self.method, **figures, "setting": self.setting}
+        return {"method": self.method, "kind": self.kind, **figures, "setting": self.setting}
 
     @property
     def label(self) -> str:
@@ -45,12 +50,13 @@ class Field:
 
     def start(self, trial: Trial) -> "Runners":
         """Make a fresh model for each setting of each method."""
-        models = {
-            Entry(method.name, setting, method.gives_chance): make(trial)
-            for method in self.methods
-            for setting, make in method.settings.items()
-        }
-        return Runners(models, Scribe(self.export, trial) if self.export else None)
+        runners = Runners(Scribe(self.export, trial) if self.export else None)
+        for method in self.methods:
+            for setting, make in method.settings.items():
+                entry = Entry(method.name, setting, method.gives_chance, method.kind)
+                with runners.timing(entry):
+                    runners.models[entry] = make(trial)
+        return runners
 
     def tuned(
         self,
@@ -66,7 +72,10 @@ class Field:
         if not tunable:
             return self
         every = TUNING_EVERY if recording.slices > 8 * TUNING_EVERY else 1
-        figures = run(_thin(recording), Field(tunable), every).figures()
+        # A log's groups must stay whole. In a lone slice, fewer services want other settings.
+        if recording.is_matrix and recording.slices > 1:
+            recording = recording.thinned(-(-recording.shape[1] // TUNING_SERVICES))
+        figures = run(recording, Field(tunable), every).figures()
 
         def best(method: Method) -> Method:
             own = {e.setting: found for e, found in figures.items() if e.method == method.name}
@@ -81,12 +90,17 @@ class Field:
 class Runners:
     """The models of one trial, which all see the same calls and questions."""
 
-    models: Mapping[Entry, Model]
     scribe: Scribe | None
+    models: dict[Entry, Model] = field(default_factory=dict)
+    seconds: dict[Entry, float] = field(default_factory=lambda: defaultdict(float))
+    """The CPU time of each, to learn and to answer. A file's answers were worked out elsewhere."""
 
     def observe(self, calls: np.ndarray) -> None:
-        for model in filter(None, (*self.models.values(), self.scribe)):
-            model.observe(calls)
+        if self.scribe:
+            self.scribe.observe(calls)
+        for entry, model in self.models.items():
+            with self.timing(entry):
+                model.observe(calls)
 
     def predict(
         self, users: np.ndarray, services: np.ndarray, now: float
@@ -95,22 +109,33 @@ class Runners:
         if self.scribe:
             self.scribe.predict(users, services, now)
         for entry, model in self.models.items():
-            values = model.predict(users, services, now)
+            with self.timing(entry):
+                values = model.predict(users, services, now)
             if not np.isfinite(values).all():
                 raise InputError(f"{entry.method} gave no number for some pairs; it must for all")
             yield entry, values
 
+    def places(self, entry: Entry, users: np.ndarray, services: np.ndarray) -> np.ndarray | None:
+        """The order of a method that has one apart from its trust."""
+        model = self.models[entry]
+        with self.timing(entry):
+            return model.places(users, services) if isinstance(model, Monitor) else None
 
-def _thin(recording: Recording) -> Recording:
-    """Take an even sample of a matrix's services. A log is kept whole, and its groups with it."""
-    step = -(-recording.shape[1] // TUNING_SERVICES)
-    if step == 1 or not recording.is_matrix:
-        return recording
+    def reveal(self, calls: np.ndarray) -> None:
+        """Export the calls that the latest answers are judged by. No model sees them."""
+        if self.scribe:
+            self.scribe.reveal(calls)
 
-    def read(index: int) -> np.ndarray:
-        calls = recording.read(index)
-        calls = calls.compress(calls["service"] % step == 0)
-        calls["service"] //= step
-        return calls
+    @contextmanager
+    def timing(self, entry: Entry) -> Iterator[None]:
+        began = time.process_time()
+        yield
+        self.seconds[entry] += math.nan if entry.kind == "file" else time.process_time() - began
 
-    return replace(recording, services=recording.services[::step], read=read)
+
+def legend(entries: Collection[Entry], error: Callable[[Entry], float]) -> dict[str, Entry]:
+    """Name each method's best setting for a figure, the best first."""
+    named: dict[str, Entry] = {}
+    for entry in sorted(entries, key=error):
+        named.setdefault(entry.method + " (batch)" * (entry.kind == "batch"), entry)
+    return named

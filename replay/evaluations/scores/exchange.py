@@ -1,6 +1,6 @@
 """Evaluate a model written in any language: export the splits, then read its predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +18,7 @@ from replay.evaluations.scores.recordings import positions
 class Export:
     """Writes what a model is shown to `calls.parquet`, and what it is asked to `questions.parquet`.
 
+    `truth.parquet` holds the calls by which the answers are judged.
     Rows carry their `trial` and `step`. A question may use its trial's calls up to its own step.
     """
 
@@ -47,7 +48,7 @@ class Export:
 
 @dataclass
 class Scribe:
-    """Takes a model's place in a trial, and only writes down what it hears."""
+    """Writes down what the models of a trial hear."""
 
     export: Export
     trial: Trial
@@ -56,12 +57,22 @@ class Scribe:
     def observe(self, calls: np.ndarray) -> None:
         self.export.write("calls", self.trial, self.step, self.trial.recording.table(calls))
 
-    def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:
+    def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> None:
         pairs = np.unique(np.ravel_multi_index((users, services), self.trial.recording.shape))
         names = self.trial.recording.names(*np.unravel_index(pairs, self.trial.recording.shape))
         self.export.write("questions", self.trial, self.step, pa.table(names, ["user", "service"]))
         self.step += 1
-        return np.zeros(len(users))
+
+    def reveal(self, calls: np.ndarray) -> None:
+        """Write the calls that judge the latest question."""
+        recording, target = self.trial.recording, self.trial.target
+        rows = replace(recording, traits={}, context={}).table(calls)
+        if target == "trust":
+            rows = rows.select(["user", "service", "group"])
+            rows = rows.append_column("good", [recording.good(calls)])
+        else:
+            rows = rows.select(["user", "service", target])
+        self.export.write("truth", self.trial, self.step - 1, rows)
 
 
 @dataclass
@@ -116,7 +127,7 @@ def read_predictions(path: Path) -> Method:
             ).create("answers")
     except duckdb.Error as error:
         raise InputError(f"cannot read the predictions in {path}: {_cause(error)}") from None
-    return Method(str(path), {"": lambda trial: Answers(path, database, trial)})
+    return Method(str(path), {"": lambda trial: Answers(path, database, trial)}, kind="file")
 
 
 def _cause(error: duckdb.Error) -> str:

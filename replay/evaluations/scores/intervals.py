@@ -49,7 +49,7 @@ def evaluate(settings: Settings, seeds: Sequence[int], cases: Sequence[str]) -> 
         for seed in seeds
     )
     bars = {
-        method: (list(cases), [row["coverage"].mean for row in rows if row["method"] == method])
+        method: (list(cases), [row["coverage"] for row in rows if row["method"] == method])
         for method in dict.fromkeys(row["method"] for row in rows)
     }
     formats = dict.fromkeys(("coverage", "too_high", "too_low", "answered"), ".1%")
@@ -57,7 +57,14 @@ def evaluate(settings: Settings, seeds: Sequence[int], cases: Sequence[str]) -> 
         "intervals",
         {"methods": Table("The 90% interval and the true chance", rows, formats)},
         {"seeds": list(seeds), "checks_of_each_service": CHECKS},
-        {"coverage": Plot("Coverage of the 90% interval", "", "coverage", bars)},
+        {
+            "coverage": Plot(
+                "Coverage of the 90% interval",
+                "",
+                "share of checks that hold the true chance",
+                bars,
+            )
+        },
     )
 
 

@@ -1,18 +1,22 @@
-"""What a method looks like to an evaluation, and the monitor and outside models in that form."""
+"""What a method looks like to an evaluation, and the monitor in that form."""
 
-import sys
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from pathlib import Path
+from functools import partial
+from itertools import product
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from monitor.errors import InputError, SettingsError
-from replay.evaluations.scores.recordings import Recording
+from monitor import TrustMonitor
+from monitor.errors import InputError
+from monitor.settings import Settings
+from replay.evaluations.scores.recordings import Recording, column_for
 
 Target = Literal["trust", "response_time", "throughput"]
+Kind = Literal["online", "batch", "file", ""]
+"""An `online` method learns from each slice and moves on; a `batch` one fits past slices again."""
 PRODUCT = "trustmon"
 
 
@@ -45,6 +49,16 @@ class Method:
     settings: Mapping[str, Maker]
     gives_chance: bool = True
     """False: its `trust` only orders services, higher first."""
+    kind: Kind = "online"
+
+
+def grid(model: Callable[..., Any], /, **choices: Sequence[Any]) -> dict[str, Callable[..., Any]]:
+    """Every combination of the choices, under a label that states it."""
+    settings = (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
+    return {
+        " ".join(f"{key}={value}" for key, value in setting.items()): partial(model, **setting)
+        for setting in settings
+    }
 
 
 class PublicModel:
@@ -70,21 +84,41 @@ class PublicModel:
         return values
 
 
-def public_method(name: str, build: Callable[[], Any]) -> Method:
-    """Enter objects with the monitor's public interface, a new one for each trial."""
-    return Method(name, {"": lambda trial: PublicModel(trial, build())})
+class Monitor(PublicModel):
+    """A `TrustMonitor`, whose order of a group follows more than trust: state and speed too."""
+
+    def observe(self, calls: np.ndarray) -> None:
+        # Any doubt about a log's units was raised as it was read. One slice says little of them.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            super().observe(calls)
+
+    def places(self, users: np.ndarray, services: np.ndarray) -> np.ndarray:
+        """Each service's place in what `choose` answers to the user. One that it lacks is last.
+
+        A user's ranks are that order for all groups at once, in a tenth of the time.
+        """
+        recording = self.trial.recording
+        ranks = np.empty(recording.shape)
+        for user in np.unique(users):
+            ranked = self.subject.services(recording.users[user].as_py())
+            ranks[user] = column_for(ranked, "service", recording.services, "rank")
+        return np.nan_to_num(ranks[users, services], nan=np.inf)
 
 
-def import_method(reference: str) -> Method:
-    """Enter the class named `package:Class`, looking in the working folder too."""
-    module, _, name = reference.partition(":")
-    if not name or not all(part.isidentifier() for part in module.split(".")):
-        raise SettingsError(f"--model takes package:Class, not {reference!r}")
-    sys.path.append(str(Path.cwd()))
-    try:
-        build = getattr(import_module(module), name)
-    except (ImportError, AttributeError) as error:
-        raise SettingsError(f"cannot load --model {reference}: {error}") from None
-    if missing := [verb for verb in ("observe", "predict") if not hasattr(build, verb)]:
-        raise SettingsError(f"--model {reference} has no method `{missing[0]}`")
-    return public_method(reference, build)
+def public_method(name: str, build: Callable[..., Any], /, **choices: Sequence[Any]) -> Method:
+    """Enter objects with the monitor's public interface, a new one for each trial and setting."""
+
+    def make(trial: Trial, /, **setting: Any) -> Model:
+        subject = build(**setting)
+        return (Monitor if isinstance(subject, TrustMonitor) else PublicModel)(trial, subject)
+
+    kind: Kind = "batch" if getattr(build, "batch", False) is True else "online"
+    return Method(name, grid(make, **choices), kind=kind)
+
+
+def product_method(settings: Settings) -> Method:
+    """Enter the monitor, with its kernels loaded, so that no trial's time includes that."""
+    monitor = TrustMonitor(settings)
+    monitor.observe({"service": ["a"], "user": ["u"], "response_time": [0.1]})
+    monitor.services("u")
+    return public_method(PRODUCT, partial(TrustMonitor, settings))

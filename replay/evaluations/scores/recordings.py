@@ -1,7 +1,7 @@
-"""Measured calls cut into slices of time, from WS-DREAM or from a log, in one form."""
+"""Measured calls cut into slices of time, from a dataset or from a log, in one form."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE
-from monitor.errors import InputError, SettingsError, TooLargeError
+from monitor.errors import SettingsError, TooLargeError
+from monitor.inputs.calls import CONTEXT_PREFIX
 from monitor.settings import Settings
-from replay.datasets.wsdream import EVERYTHING, SLICE_SECONDS, Dataset
+from replay.datasets.wsdream import EVERYTHING, PLACE, SLICE_SECONDS, Dataset
 
 CALLS = np.dtype(
     [
@@ -20,14 +21,14 @@ CALLS = np.dtype(
         ("time", "f8"),
         ("response_time", "f8"),
         ("throughput", "f8"),
+        ("row", "i4"),  # its place in a log, or -1
         ("ok", "?"),
     ],
     align=True,
 )
 """A call, with its user and service as positions among the recording's names. NaN: no value."""
 
-LOG_SLICES = 64
-MIN_SLICE_CALLS = 20
+MATRICES = ("dataset 1", "dataset 2", "PlanetLab")
 MAX_PAIRS = 20_000_000
 """The peers keep a few numbers for every pair of a user and a service."""
 
@@ -37,7 +38,7 @@ class Recording:
     """What an evaluation runs on."""
 
     source: str
-    """`dataset 1`, `dataset 2`, `log` or `simulation`."""
+    """One of `MATRICES`, or `log`."""
     users: pa.Array
     services: pa.Array
     read: Callable[[int], np.ndarray]
@@ -52,6 +53,10 @@ class Recording:
     """Each user's `latitude` and `longitude`."""
     excluded: Mapping[str, int] = field(default_factory=dict)
     """How many rows never became calls, by reason."""
+    traits: Mapping[str, Mapping[str, pa.Array]] = field(default_factory=dict)
+    """The keys of the context that describe each `user`, and those that describe each `service`."""
+    context: Mapping[str, pa.Array] = field(default_factory=dict)
+    """A log's whole context, by key and row. A matrix's calls have only the traits."""
 
     def __post_init__(self) -> None:
         if self.shape[0] * self.shape[1] > MAX_PAIRS:
@@ -73,11 +78,13 @@ class Recording:
     @property
     def is_matrix(self) -> bool:
         """Whether a slice is a matrix of cells, with no order or times of their own."""
-        return self.source.startswith("dataset")
+        return self.source in MATRICES
 
     def facts(self) -> dict[str, Any]:
         users, services = self.shape
-        return {"source": self.source, "users": users, "services": services, "slices": self.slices}
+        facts = {"source": self.source, "users": users, "services": services, "slices": self.slices}
+        keys = list(self.context) or [key for traits in self.traits.values() for key in traits]
+        return facts | ({"context": keys} if keys else {})
 
     def good(self, calls: np.ndarray) -> np.ndarray:
         return calls["ok"] & (calls["response_time"] <= self.objective)
@@ -116,11 +123,46 @@ class Recording:
         }
         if self.groups is not None:
             columns["group"] = self.groups.take(service.indices)
-        return pa.table(columns | {k: v.take(user.indices) for k, v in self.places.items()})
+        columns |= {name: values.take(user.indices) for name, values in self.places.items()}
+        if self.context:
+            rows = pa.array(np.ascontiguousarray(calls["row"]), mask=calls["row"] < 0)
+            context = {key: values.take(rows) for key, values in self.context.items()}
+        else:
+            context = {
+                key: values.take(columns[side].indices)
+                for side, traits in self.traits.items()
+                for key, values in traits.items()
+            }
+        return pa.table(columns | {CONTEXT_PREFIX + key: v for key, v in context.items()})
 
     def calls(self, table: pa.Table | pa.RecordBatch) -> np.ndarray:
         """Read calls back from the monitor's columns."""
-        return _pack_table(table, self.users, self.services)
+        return pack_table(table, self.users, self.services)
+
+    def with_users(self, names: pa.Array) -> "Recording":
+        """Add users of whom nothing is known."""
+
+        def padded(columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+            return {
+                k: pa.concat_arrays([v, pa.nulls(len(names), v.type)]) for k, v in columns.items()
+            }
+
+        traits = {**self.traits, "user": padded(self.traits.get("user", {}))}
+        users = pa.concat_arrays([self.users, names])
+        return replace(self, users=users, places=padded(self.places), traits=traits)
+
+    def thinned(self, step: int) -> "Recording":
+        """Keep every so many of a matrix's services."""
+
+        def read(index: int) -> np.ndarray:
+            calls = self.read(index)
+            calls = calls.compress(calls["service"] % step == 0)
+            calls["service"] //= step
+            return calls
+
+        kept = {key: values[::step] for key, values in self.traits.get("service", {}).items()}
+        traits = {**self.traits, "service": kept}
+        return replace(self, services=self.services[::step], read=read, traits=traits)
 
 
 def objective_of(settings: Settings) -> float:
@@ -153,16 +195,20 @@ def column_for(table: pa.Table, key: str, names: Any, column: str) -> np.ndarray
 def pack(**columns: Any) -> np.ndarray:
     """Build calls from columns, of which `user` gives the length."""
     calls = np.zeros(len(columns["user"]), CALLS)
-    for name, values in ({"throughput": np.nan} | columns).items():
+    for name, values in ({"throughput": np.nan, "row": -1} | columns).items():
         calls[name] = values
     return calls
 
 
 def from_wsdream(
-    dataset: Dataset, objective: float, services: slice = EVERYTHING, slices: int | None = None
+    dataset: Dataset,
+    objective: float,
+    services: slice = EVERYTHING,
+    slices: int | None = None,
+    source: str | None = None,
 ) -> Recording:
     """Take every cell with a value above zero. A response time of 0 is no measurement."""
-    source = "dataset 1" if dataset.slices == 1 else "dataset 2"
+    source = source or ("dataset 1" if dataset.slices == 1 else "dataset 2")
     part = dataset.select(slices=slice(slices), services=services)
     names = [side["name"].combine_chunks() for side in (part.users, part.services)]
 
@@ -170,11 +216,11 @@ def from_wsdream(
         present = part.response_time[index] > 0
         if part.throughput is not None:
             present |= np.isnan(part.response_time[index]) & (part.throughput[index] > 0)
-        packed = _pack_table(part.calls(index, np.flatnonzero(present)), *names)
+        packed = pack_table(part.calls(index, np.flatnonzero(present)), *names)
         packed["ok"] |= np.isnan(packed["response_time"])  # only its throughput was kept
         return packed
 
-    places = [name for name in ("latitude", "longitude") if name in part.users.column_names]
+    places = [name for name in PLACE if name in part.users.column_names]
     return Recording(
         source,
         names[0],
@@ -187,56 +233,16 @@ def from_wsdream(
             "unreadable": len(dataset.rejections),
             "zero_response_time": int(np.count_nonzero(part.response_time == 0)),
         },
+        traits=part.context,
     )
 
 
-def from_log(
-    log: pa.Table,
-    objective: float,
-    services: slice = EVERYTHING,
-    slices: int | None = None,
-    rejected: int = 0,
-) -> Recording:
-    """Cut valid calls, in time order, into slices that hold equally many."""
-    judged = log.filter(log["ok"].is_valid())
-    excluded = {"unreadable": rejected, "callers_own_errors": len(log) - len(judged)}
-    service_names = pc.unique(judged["service"].cast(pa.string())).sort()[services]
-    if len(judged) and not len(service_names):
-        raise SettingsError("--services selects none of the log's services")
-    judged = judged.filter(pc.is_in(judged["service"], service_names))
-    count = min(LOG_SLICES, len(judged) // MIN_SLICE_CALLS)
-    if count < 2:
-        needed = 2 * MIN_SLICE_CALLS
-        raise InputError(f"an evaluation needs {needed} calls or more, and there are {len(judged)}")
-    user_names = pc.unique(judged["user"].cast(pa.string())).sort()
-    calls = _pack_table(judged, user_names, service_names)
-    parts = np.array_split(calls, count)[:slices]
-
-    def latest(column: str, owner: str, size: int) -> pa.Array:
-        rows = np.flatnonzero(judged[column].is_valid())
-        last = np.full(size, -1)
-        np.maximum.at(last, calls[owner][rows], rows)
-        return judged[column].take(pa.array(last, mask=last < 0)).combine_chunks()
-
-    given = [name for name in judged.column_names if judged[name].null_count < len(judged)]
-    return Recording(
-        "log",
-        user_names,
-        service_names,
-        parts.__getitem__,
-        np.array([part["time"][0] for part in parts] + [parts[-1]["time"][-1]]),
-        objective,
-        latest("group", "service", len(service_names)) if "group" in given else None,
-        {k: latest(k, "user", len(user_names)) for k in ("latitude", "longitude") if k in given},
-        excluded,
-    )
-
-
-def _pack_table(
-    table: pa.Table | pa.RecordBatch, users: pa.Array, services: pa.Array
-) -> np.ndarray:
+def pack_table(table: pa.Table | pa.RecordBatch, users: pa.Array, services: pa.Array) -> np.ndarray:
+    """Build calls from the monitor's columns, and a `row` if there is one."""
     names = {"time", "response_time", "throughput", "ok"} & set(table.column_names)
     columns = {name: table[name].to_numpy(zero_copy_only=False) for name in names}
+    if "row" in table.column_names:
+        columns["row"] = table["row"].fill_null(-1).to_numpy()
     return pack(
         user=positions(table["user"], users),
         service=positions(table["service"], services),

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.stats import rankdata
 
-from replay.evaluations.report import Plot, Report, Table, over_runs
+from replay.evaluations.report import Plot, Report, Spread, Table, over_runs
 from replay.evaluations.scores import selection
 from replay.evaluations.scores.attacks import ATTACKS, OUTAGES, Battlefield
 from replay.evaluations.scores.contest import Entry, Field
@@ -50,7 +50,8 @@ def evaluate(
     if recording.slices > selection.WARM_UP_SLICES:
         field = selection.tune(recording, field, density, seeds[0], ("bad_picks",))
     runs: dict[str, list[list[dict[str, Any]]]] = defaultdict(list)
-    courses, skipped = {}, set()
+    courses: dict[str, list[np.ndarray]] = defaultdict(list)
+    skipped = set()
     for seed in seeds:
         battlefield = Battlefield(recording, density, seed)
         calm = run(battlefield, field, None)
@@ -71,8 +72,7 @@ def evaluate(
                 for key, figures in _attack(calm, after, targets, liars).items():
                     rows[key].append({"attack": name} | figures)
             if after.shared is not None:
-                trust = after.shared[:, targets].mean(axis=1)
-                courses[name] = np.arange(1, len(trust) + 1), trust
+                courses[name].append(after.shared[:, targets].mean(axis=1))
         for key, found in rows.items():
             runs[key].append(found)
 
@@ -86,7 +86,11 @@ def evaluate(
         "peer_settings": {e.method: e.setting for e in calm.views if e.setting},
         "excluded": {**recording.excluded, "attacks_with_no_bad_service_to_praise": len(skipped)},
     }
-    plot = Plot("The targets' trust", "slice", "trust", courses)
+    lines = {
+        name: (np.arange(1, len(trusts[0]) + 1), list(map(Spread.of, np.transpose(trusts))))
+        for name, trusts in courses.items()
+    }
+    plot = Plot("The targets' trust under attack", "slice", "shared trust (0 to 1)", lines)
     return Report("robustness", tables, recording.facts() | facts, {"trust": plot})
 
 

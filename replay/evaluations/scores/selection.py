@@ -2,27 +2,30 @@
 
 Before each slice from the ninth on, every user picks from each pool, among the services that it
 really called in that slice (at least two). Those calls say whether the pick was good. Then the
-models observe a random sample of the slice.
+models observe a random sample of the slice. The monitor picks what its `choose` puts first, and
+the other methods the service with their highest score.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from monitor.errors import InputError
 from monitor.inputs.calls import UNGROUPED
-from replay.evaluations.report import Plot, Report, Table, over_runs
+from replay.evaluations.report import Plot, Report, Spread, Table, over_runs
 from replay.evaluations.scores.calibration import Calibration
-from replay.evaluations.scores.contest import Entry, Field
+from replay.evaluations.scores.contest import Entry, Field, legend
+from replay.evaluations.scores.courses import course, leaders, slice_rows
 from replay.evaluations.scores.models import Trial
 from replay.evaluations.scores.recordings import Recording
 
 POOL_SIZE = 10
 WARM_UP_SLICES = 8
-RANDOM, ORACLE = Entry("random", "", False), Entry("oracle", "", False)
+RANDOM, ORACLE = Entry("random", "", False, ""), Entry("oracle", "", False, "")
 YARDSTICK = "ewma"
 
 
@@ -58,23 +61,50 @@ class Choices:
 
 @dataclass(frozen=True)
 class Outcome:
-    """One trial's bad picks, the calibration of methods that give a chance, and counts."""
+    """One trial's picks by slice, the calibration of methods that give a chance, and counts."""
 
-    bad_picks: dict[Entry, float]
-    calibrations: dict[Entry, Calibration]
-    counts: Counter[str]
+    seconds: dict[Entry, float]
+    slices: dict[Entry, list[dict[str, float]]] = field(default_factory=lambda: defaultdict(list))
+    calibrations: dict[Entry, Calibration] = field(default_factory=lambda: defaultdict(Calibration))
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def add(
+        self,
+        entry: Entry,
+        index: int,
+        choices: Choices,
+        order: np.ndarray,
+        trust: np.ndarray | None,
+    ) -> None:
+        """Judge a slice's picks by `order`, the highest first, and any chances."""
+        found: dict[str, float] = {
+            "slice": index,
+            "picks": len(choices),
+            "calls": int(choices.calls.sum()),
+        }
+        found |= {"bad_picks": choices.bad_picks(order) / (len(choices) or np.nan), "brier": np.nan}
+        if trust is not None:
+            if ((trust < 0) | (trust > 1)).any():
+                raise InputError(f"{entry.method} gave a trust outside 0 to 1")
+            found["brier"] = self.calibrations[entry].add(trust, choices.good, choices.calls)
+        self.slices[entry].append(found)
 
     def figures(self) -> dict[Entry, dict[str, float]]:
-        avoidable = {entry: bad - self.bad_picks[ORACLE] for entry, bad in self.bad_picks.items()}
-        yardstick = min((n for e, n in avoidable.items() if e.method == YARDSTICK), default=0)
+        bad_picks = {
+            entry: np.nansum([row["bad_picks"] * row["picks"] for row in rows])
+            for entry, rows in self.slices.items()
+        }
+        avoidable = {entry: bad - bad_picks[ORACLE] for entry, bad in bad_picks.items()}
+        yardstick = min((n for e, n in avoidable.items() if e.method == YARDSTICK), default=None)
         figures = {}
-        for entry, bad in self.bad_picks.items():
+        for entry, bad in bad_picks.items():
             figures[entry] = {"bad_picks": bad / self.counts["picks"]}
-            if yardstick:
-                figures[entry]["avoidable_vs_ewma"] = avoidable[entry] / yardstick
+            if yardstick is not None:
+                figures[entry]["avoidable_vs_ewma"] = avoidable[entry] / (yardstick or np.nan)
             figures[entry] |= {"brier": np.nan, "ece": np.nan}
             if calibration := self.calibrations.get(entry):
                 figures[entry] |= {"brier": calibration.brier(), "ece": calibration.error()}
+            figures[entry]["cpu_seconds"] = self.seconds.get(entry, np.nan)
         return figures
 
 
@@ -93,17 +123,13 @@ def evaluate(
         "counts": dict(outcomes[0].counts),
         "excluded": recording.excluded,
     }
-    names = [f"{row['method']} {row['setting']}" for row in rows]
-    bars = {"bad picks": (names, [row["bad_picks"].mean for row in rows])}
-    curves = {e.label: calibration.curve() for e, calibration in outcomes[0].calibrations.items()}
-    plots = {
-        "bad-picks": Plot("Picks that went badly", "", "share of picks", bars),
-        "calibration": Plot(
-            "Calibration", "trust", "share of good calls", curves | {"ideal": ([0, 1], [0, 1])}
-        ),
+    formats = {"bad_picks": ".2%", "brier": ".4f", "ece": ".4f", "cpu_seconds": ".1f"}
+    details = list(slice_rows(seeds, [outcome.slices for outcome in outcomes]))
+    tables = {
+        "methods": Table("Choosing a service", rows, formats),
+        "by_slice": Table("Picks for each seed and slice", details, detail=True),
     }
-    table = Table("Choosing a service", rows, {"bad_picks": ".2%", "brier": ".4f", "ece": ".4f"})
-    return Report("selection", {"methods": table}, recording.facts() | facts, plots)
+    return Report("selection", tables, recording.facts() | facts, _plots(recording, outcomes))
 
 
 def tune(
@@ -119,31 +145,64 @@ def run(recording: Recording, field: Field, every: int, *, density: float, seed:
             f"picks begin after {WARM_UP_SLICES} slices, and there are only {recording.slices}; "
             "use dataset 2 or a longer log"
         )
-    runners = field.start(Trial(recording, "trust", f"seed {seed}"))
-    outcome = Outcome(defaultdict(float), defaultdict(Calibration), Counter())
     pools = _groups(recording)
     if pools is None:
         pools = np.random.default_rng(seed).permutation(recording.shape[1]) // POOL_SIZE
+        recording = replace(recording, groups=pa.array(f"pool-{pool}" for pool in pools))
+    runners = field.start(Trial(recording, "trust", f"seed {seed}"))
+    outcome = Outcome(runners.seconds)
     for index in range(recording.slices):
         calls = recording.read(index)
         if index >= WARM_UP_SLICES and (index - WARM_UP_SLICES) % every == 0:
             choices = Choices(recording, calls, pools)
             outcome.counts.update(picks=len(choices), scored_calls=len(calls))
-            outcome.bad_picks[RANDOM] += choices.bad_picks(np.zeros(len(choices.calls)))
-            outcome.bad_picks[ORACLE] += choices.bad_picks(choices.good / choices.calls)
-            asked = choices.users, choices.services, recording.edges[index]
-            for entry, scores in runners.predict(*asked):
-                outcome.bad_picks[entry] += choices.bad_picks(scores)
-                if entry.gives_chance:
-                    if ((scores < 0) | (scores > 1)).any():
-                        raise InputError(f"{entry.method} gave a trust outside 0 to 1")
-                    outcome.calibrations[entry].add(scores, choices.good, choices.calls)
+            outcome.add(RANDOM, index, choices, np.zeros(len(choices.calls)), None)
+            outcome.add(ORACLE, index, choices, choices.good / choices.calls, None)
+            asked = choices.users, choices.services
+            for entry, scores in runners.predict(*asked, recording.edges[index]):
+                places = runners.places(entry, *asked)
+                order = scores if places is None else -places
+                outcome.add(entry, index, choices, order, scores if entry.gives_chance else None)
+                if places is not None:
+                    by_trust = replace(entry, method=f"{entry.method}, by trust alone")
+                    outcome.add(by_trust, index, choices, scores, None)
+            runners.reveal(calls)
         observed, _ = recording.split(index, calls, density, seed)
         runners.observe(observed)
         outcome.counts["observed_calls"] += len(observed)
     if not outcome.counts["picks"]:
         raise InputError("no user called two services of one pool in a slice, so none can choose")
     return outcome
+
+
+def _plots(recording: Recording, outcomes: Sequence[Outcome]) -> dict[str, Plot]:
+    figures = [outcome.figures() for outcome in outcomes]
+    bad = {
+        entry: Spread.of(100 * run[entry]["bad_picks"] for run in figures) for entry in figures[0]
+    }
+    named = legend(bad, lambda entry: bad[entry].mean)
+    bars = {"bad picks": (list(named), [bad[entry] for entry in named.values()])}
+    models = {name: entry for name, entry in named.items() if entry in outcomes[0].seconds}
+    lines = {
+        name: course([outcome.slices[entry] for outcome in outcomes], "bad_picks", "picks", 100)
+        for name, entry in leaders(models).items()
+    }
+    chances = legend(outcomes[0].calibrations, lambda entry: figures[0][entry]["brier"])
+    curves = {
+        name: Calibration.curve([outcome.calibrations[entry] for outcome in outcomes])
+        for name, entry in chances.items()
+    }
+    title = f"Picks that went badly: {recording.source}"
+    return {
+        "bad-picks": Plot(title, "", "bad picks (%)", bars),
+        "bad-picks-by-slice": Plot(title, "slice", "bad picks (%)", lines),
+        "calibration": Plot(
+            f"Calibration: {recording.source}",
+            "stated trust",
+            "share of good calls",
+            curves | {"ideal": ([0, 1], [0, 1])},
+        ),
+    }
 
 
 def _groups(recording: Recording) -> np.ndarray | None:

@@ -15,18 +15,14 @@ from monitor.errors import InputError
 from monitor.settings import Settings
 from replay.evaluations.report import Plot, Report, Table, over_runs
 from replay.evaluations.scores.contest import Entry, Field
-from replay.evaluations.scores.models import PRODUCT, Method, PublicModel, Trial
-from replay.evaluations.scores.peers import HALF_LIVES, STRENGTHS, grid
+from replay.evaluations.scores.models import PRODUCT, Method, PublicModel, Trial, grid
+from replay.evaluations.scores.peers import STRENGTHS, half_lives
 from replay.evaluations.scores.peers.averages import SuccessRatio
 from replay.evaluations.scores.recordings import Recording, column_for, judged_by
 from replay.evaluations.scores.selection import WARM_UP_SLICES
 
 SHARED, PERSONAL = Entry(PRODUCT, "", True), Entry("mean personal trust", "", True)
-# Finer than in the other evaluations, since this ratio is the one figure to beat.
-RATIO = Method(
-    "pooled-ratio",
-    grid(SuccessRatio, pooled=(*HALF_LIVES, 0.5, 0.75, 1.5, 3, 6), strength=(0, *STRENGTHS)),
-)
+RATIO = "pooled-ratio"
 
 Errors = dict[Entry, list[tuple[float, float]]]
 """For each scored slice, the mean absolute error and the mean error over its services."""
@@ -36,7 +32,7 @@ def evaluate(
     recording: Recording, settings: Settings, density: float, seeds: Sequence[int], every: int = 1
 ) -> Report:
     runs = [run(recording, settings, every, density=density, seed=seed) for seed in seeds]
-    ratios = [entry for entry in runs[0] if entry.method == RATIO.name]
+    ratios = [entry for entry in runs[0] if entry.method == RATIO]
     best = min(ratios, key=lambda entry: sum(_figures(errors[entry])["mae"] for errors in runs))
     shown = SHARED, best, PERSONAL
     rows = over_runs([entry.row(**_figures(errors[entry])) for entry in shown] for errors in runs)
@@ -46,13 +42,13 @@ def evaluate(
         "seeds": list(seeds),
         "excluded": recording.excluded,
     }
-    bars = {"mae": ([entry.label for entry in shown], [row["mae"].mean for row in rows])}
+    bars = {"mae": ([entry.label for entry in shown], [row["mae"] for row in rows])}
     title = "Shared trust against the next slice's good share"
     return Report(
         "trust",
         {"methods": Table(title, rows, {"mae": ".4f", "bias": ".4f"})},
         recording.facts() | facts,
-        {"errors": Plot(title, "", "mean absolute error", bars)},
+        {"errors": Plot(title, "", "MAE (share of good calls)", bars)},
     )
 
 
@@ -62,7 +58,10 @@ def run(
     """Run one trial, with every setting of the ratio, and score every so many slices."""
     trial = Trial(recording, "trust")
     ours = PublicModel(trial, TrustMonitor(judged_by(settings)))
-    ratios = Field([RATIO]).start(trial)
+    # Finer than in the other evaluations, since this ratio is the one figure to beat.
+    lives = (*half_lives(recording.slices), 0.5, 0.75, 1.5, 3, 6)
+    tried = grid(SuccessRatio, pooled=lives, strength=(0, *STRENGTHS))
+    ratios = Field([Method(RATIO, tried)]).start(trial)
     errors: Errors = defaultdict(list)
     for index in range(recording.slices):
         calls, now = recording.read(index), recording.edges[index]

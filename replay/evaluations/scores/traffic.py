@@ -1,8 +1,7 @@
 """The same defaults on other kinds of traffic, each beside the peer that suits it best."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,18 @@ from monitor.settings import Settings
 from replay.evaluations.report import Plot, Report, Spread, Table
 from replay.evaluations.scores import prediction, selection
 from replay.evaluations.scores.contest import Entry, Field
-from replay.evaluations.scores.models import PRODUCT, Method, public_method
-from replay.evaluations.scores.recordings import Recording, from_log, judged_by
+from replay.evaluations.scores.logs import Slicing, from_log
+from replay.evaluations.scores.models import PRODUCT, Method, Target, product_method
+from replay.evaluations.scores.recordings import Recording, judged_by
 from replay.simulation import Scenario, Simulation
 
 DENSITY = 0.5
 FIGURES = ("bad_picks", "brier", "mre")
+SLICING = Slicing(calls_a_pair=10)
+"""Every setting of every peer runs on every seed, so slices are longer than a log's."""
+
+Peers = Callable[[Target, int], Sequence[Method]]
+"""Gives the peers for a target and a number of slices."""
 
 
 def _scenario(
@@ -49,8 +54,7 @@ KINDS = {
 
 def evaluate(
     settings: Settings,
-    choosers: Sequence[Method],
-    predictors: Sequence[Method],
+    peers: Peers,
     seeds: Sequence[int],
     kinds: Sequence[str],
 ) -> Report:
@@ -62,26 +66,25 @@ def evaluate(
             log = Simulation(KINDS[kind], seed).table()
             objective = settled_objective(log, settings, seed)
             objectives[kind].append(objective)
-            for entry, figures in run(
-                from_log(log, objective), settings, choosers, predictors, seed
-            ):
+            recording = from_log(log, objective, slicing=SLICING)
+            for entry, figures in run(recording, settings, peers, seed):
                 for key in FIGURES & figures.keys():
                     found[key][entry].append(figures[key])
         rows += [{"traffic": kind, "figure": key} | _compare(found[key]) for key in FIGURES]
     names = [f"{row['traffic']}: {row['figure']}" for row in rows]
-    bars = {key: (names, [row[key].mean for row in rows]) for key in (PRODUCT, "best_peer")}
+    bars = {key: (names, [row[key] for row in rows]) for key in (PRODUCT, "best_peer")}
     formats = dict.fromkeys(bars, ".4f")
     return Report(
         "traffic",
         {"methods": Table("Errors beside the best peer for each, in hindsight", rows, formats)},
         {"density": DENSITY, "seeds": list(seeds), "objective_seconds": objectives},
-        {"errors": Plot("Errors on other kinds of traffic", "", "error", bars)},
+        {"errors": Plot("Errors on other kinds of traffic", "", "error (0 to 1)", bars)},
     )
 
 
 def settled_objective(log: pa.Table, settings: Settings, seed: int) -> float:
     """The objective at which the monitor arrives by itself, and by which all methods are judged."""
-    monitor, recording = TrustMonitor(settings), from_log(log, objective=1.0)
+    monitor, recording = TrustMonitor(settings), from_log(log, 1.0, slicing=SLICING)
     for index in range(recording.slices):
         observed, _ = recording.split(index, recording.read(index), DENSITY, seed)
         monitor.observe(recording.table(observed))
@@ -91,12 +94,15 @@ def settled_objective(log: pa.Table, settings: Settings, seed: int) -> float:
 def run(
     recording: Recording,
     settings: Settings,
-    choosers: Sequence[Method],
-    predictors: Sequence[Method],
+    peers: Peers,
     seed: int,
 ) -> list[tuple[Entry, dict[str, float]]]:
     """Run selection and prediction, with every setting of every peer."""
-    ours = public_method(PRODUCT, partial(TrustMonitor, judged_by(settings, recording.objective)))
+    ours = product_method(judged_by(settings, recording.objective))
+    choosers, predictors = (
+        peers("trust", recording.slices),
+        peers("response_time", recording.slices),
+    )
     picks = selection.run(recording, Field([ours, *choosers]), 1, density=DENSITY, seed=seed)
     times = prediction.run(
         recording, Field([ours, *predictors]), 2, target="response_time", density=DENSITY, seed=seed
@@ -107,6 +113,8 @@ def run(
 def _compare(values: dict[Entry, list[float]]) -> dict[str, Any]:
     spreads = {e: Spread.of(runs) for e, runs in values.items() if e != selection.ORACLE}
     ours = next(entry for entry in spreads if entry.method == PRODUCT)
-    rivals = (e for e in spreads if e != ours and np.isfinite(spreads[e].mean))
+    rivals = (
+        e for e in spreads if not e.method.startswith(PRODUCT) and np.isfinite(spreads[e].mean)
+    )
     best = min(rivals, key=lambda entry: spreads[entry].mean)
     return {PRODUCT: spreads[ours], "best_peer": spreads[best], "which": best.label}

@@ -1,9 +1,10 @@
+import csv
 import json
 import math
 
 import numpy as np
 
-from replay.evaluations.report import Plot, Report, Spread, Table, over_runs
+from replay.evaluations.report import Drawing, Plot, Report, Spread, Table, over_runs
 
 
 def test_runs_merge_into_a_mean_and_a_spread_for_each_named_row():
@@ -20,7 +21,9 @@ def test_json_holds_facts_and_rows_with_null_for_what_is_unknown(capsys):
     assert json.loads(capsys.readouterr().out) == {
         "evaluation": "demo",
         "seeds": [0],
-        "methods": [{"method": "a", "mae": {"mean": 0.5, "sd": None}, "brier": None, "n": 3}],
+        "methods": [
+            {"method": "a", "mae": {"mean": 0.5, "sd": None, "runs": [0.5]}, "brier": None, "n": 3}
+        ],
     }
 
 
@@ -33,11 +36,45 @@ def test_tables_use_each_columns_format_and_keep_names_as_text(capsys):
     assert "\x1b" not in printed and "\u202e" not in printed
 
 
-def test_lines_and_bars_are_saved_under_the_reports_name(tmp_path):
+def test_figures_are_saved_in_each_format_under_the_reports_name(tmp_path):
+    spreads = [Spread(1, 0.1), Spread(2, math.nan)]
     plots = {
-        "lines": Plot("Lines", "x", "y", {"$a^$": (np.arange(3), [1, 2, 3])}),
-        "bars": Plot("Bars", "x", "y", {"a": (["p", "q"], [1, 2])}),
+        "lines": Plot("Lines", "x", "MAE (s)", {"$a^$": (np.arange(2), spreads), "_b": ([], [])}),
+        "bars": Plot("Bars", "x", "y", {"a": (["p", "q"], spreads)}),
+        "graph": Drawing("Graph", ["<p>", "q"], [("<p>", "q"), ("q", "<p>")]),
     }
-    Report("demo", {}, plots=plots).show(plots=tmp_path / "new")
-    for name in ("demo-lines.png", "demo-bars.png"):
-        assert (tmp_path / "new" / name).read_bytes().startswith(b"\x89PNG")
+    Report("demo", {}, plots=plots).show(plots=tmp_path / "new", formats=["png", "pdf", "svg"])
+    for name in plots:
+        for suffix, start in (("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")):
+            assert (tmp_path / "new" / f"demo-{name}.{suffix}").read_bytes().startswith(start)
+    lines, graph = ((tmp_path / "new" / f"demo-{n}.svg").read_text() for n in ("lines", "graph"))
+    assert all(f">{words}<" in lines for words in ("$a^$", "MAE (s)"))
+    assert "standard deviation" in lines
+    assert "&lt;p&gt;" in graph
+
+
+def test_tables_are_saved_as_csv_and_latex_in_which_names_stay_text(tmp_path, capsys):
+    rows = [{"method": r"=a_b\input{x}", "bad_picks": Spread(0.123456, 0.01)}, {"method": "[c"}]
+    tables = {
+        "methods": Table("Picks\n\\x", rows, {"bad_picks": ".1%"}),
+        "slices": Table("Long", [{"slice": 1}], detail=True),
+    }
+    Report("demo", tables).show(tables=tmp_path)
+    assert list(csv.reader((tmp_path / "demo-methods.csv").read_text().splitlines())) == [
+        ["method", "bad_picks", "bad_picks_sd"],
+        [r"'=a_b\input{x}", "0.123456", "0.01"],
+        ["[c", "", ""],
+    ]
+    assert (tmp_path / "demo-methods.tex").read_text().splitlines() == [
+        r"% Picks\n\x",
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"method & bad picks \\",
+        r"\midrule",
+        r"=a\_b\textbackslash{}input\{x\} & 12.3\% $\pm$ 1.0\% \\",
+        r"{[}c &  \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    assert [path.name for path in tmp_path.glob("*slices*")] == ["demo-slices.csv"]
+    assert "Long" not in capsys.readouterr().out

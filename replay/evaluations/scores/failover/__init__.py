@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from replay.evaluations.report import Plot, Report, Table, over_runs
+from replay.evaluations.report import Plot, Report, Spread, Table, over_runs
 from replay.evaluations.scores.failover.routers import Router
 from replay.evaluations.scores.failover.world import (
     CALLERS,
@@ -46,7 +46,7 @@ def evaluate(routers: Callable[[float], Routers], seeds: Sequence[int], steps: i
             for world, picks in zip(worlds, trials, strict=True)
         )
         rows += sorted(merged, key=lambda row: row["bad_calls"].mean)
-        plots[traffic] = _plot(worlds[0], {name: trials[0] for (name, _), trials in runs.items()})
+        plots[traffic] = _plot(worlds, {name: trials for (name, _), trials in runs.items()})
     formats = dict.fromkeys(("bad_calls", *FAULTS), ".1%")
     formats |= dict.fromkeys(("failover_s", "failback_s"), ".0f")
     facts = {
@@ -106,11 +106,14 @@ def _steps_until(moved: np.ndarray) -> float:
     return np.where(settled.any(axis=0), settled.argmax(axis=0), len(moved)).mean()
 
 
-def _plot(world: World, picks: Mapping[str, np.ndarray]) -> Plot:
-    smoothing = np.full(SETTLED, 1 / SETTLED)
+def _plot(worlds: Sequence[World], runs: Mapping[str, Sequence[np.ndarray]]) -> Plot:
+    def shares(world: World, picks: np.ndarray) -> np.ndarray:
+        primary = (world.standing[world.users, picks] == 0)[:, world.recovers].mean(axis=1)
+        return 100 * primary[: len(primary) // SETTLED * SETTLED].reshape(-1, SETTLED).mean(axis=1)
+
     lines = {}
-    for method, picked in picks.items():
-        primary = (world.standing[world.users, picked] == 0)[:, world.recovers].mean(axis=1)
-        share = np.convolve(primary, smoothing, "valid")
-        lines[method] = world.gap * (SETTLED + np.arange(len(share))), share
-    return Plot("Calls to a primary that fails and recovers", "seconds", "share of calls", lines)
+    for method, picks in runs.items():
+        spreads = list(map(Spread.of, np.transpose(list(map(shares, worlds, picks)))))
+        lines[method] = worlds[0].gap * SETTLED * np.arange(1, len(spreads) + 1), spreads
+    title = "Calls to a primary that fails and recovers"
+    return Plot(title, "time (s)", "first tries at the primary (%)", lines)

@@ -14,8 +14,7 @@ from monitor.client.chooser import Follower
 from monitor.settings import Settings
 from monitor.views.choose import choose
 from replay.evaluations.scores.failover.world import FAULTS, PROVIDERS, THROTTLED, TIMEOUT, World
-from replay.evaluations.scores.models import Model, Trial
-from replay.evaluations.scores.peers import grid
+from replay.evaluations.scores.models import Model, Trial, grid
 from replay.evaluations.scores.peers.averages import Ewma, SuccessRatio
 from replay.evaluations.scores.peers.peak_ewma import PeakEwma
 from replay.evaluations.scores.peers.windows import Erpc, LiteLlm

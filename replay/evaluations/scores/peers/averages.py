@@ -3,6 +3,7 @@
 import numpy as np
 
 from replay.evaluations.scores.models import Trial
+from replay.evaluations.scores.peers.inputs import PENALTY, measured
 
 
 class DecayedMean:
@@ -40,6 +41,7 @@ class Average:
 
     `own` and `pooled` are half-lives in slices, and None leaves that level out. Each level falls
     back on the next: pair, service, all calls. For the first, that is worth `strength` calls.
+    Where times are averaged, a failure takes `penalty` times the objective or more.
     """
 
     def __init__(
@@ -48,8 +50,9 @@ class Average:
         own: float | None = None,
         pooled: float | None = None,
         strength: float = 0,
+        penalty: float = PENALTY,
     ) -> None:
-        self._trial, self._strength = trial, strength
+        self._trial, self._strength, self._penalty = trial, strength, penalty
         users, self._services = trial.recording.shape
         unit = trial.recording.slice_seconds
         self._own = DecayedMean(users * self._services, own * unit) if own else None
@@ -90,10 +93,10 @@ class SuccessRatio(Average):
 
 
 class Ewma(Average):
-    """The mean response time, time-outs included, or the mean throughput."""
+    """The mean response time, failures included, or the mean throughput."""
 
     def measure(self, calls: np.ndarray) -> np.ndarray:
-        return calls["throughput" if self._trial.target == "throughput" else "response_time"]
+        return measured(self._trial, calls, self._penalty)
 
     def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:
         mean = super().predict(users, services, now)

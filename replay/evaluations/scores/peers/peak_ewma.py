@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.engine.core.kernel import CACHED
 from replay.evaluations.scores.models import Trial
+from replay.evaluations.scores.peers.inputs import measured
 
 PENALTY = 5.0
 """A failure counts as a response this many times the objective: Linkerd's 5 s, at 1 s."""
@@ -27,8 +28,7 @@ class PeakEwma:
         self._costs, self._times = np.full((2, users + 1, services), np.nan)  # last row: everyone
 
     def observe(self, calls: np.ndarray) -> None:
-        seconds, penalty = calls["response_time"], PENALTY * self._trial.recording.objective
-        seconds = np.where(calls["ok"], seconds, np.fmax(seconds, penalty))
+        seconds = measured(self._trial, calls, PENALTY)
         _update(self._costs, self._times, calls, seconds, self._decay)
 
     def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:

@@ -1,45 +1,18 @@
 """Peers that look at a window of the latest calls: eRPC, LiteLLM and a moving median."""
 
-import numba
 import numpy as np
 
-from monitor.engine.core.kernel import CACHED
 from replay.evaluations.scores.models import Trial
+from replay.evaluations.scores.peers.history import History
 
-SAMPLE = np.dtype([("time", "f8"), ("value", "f4"), ("previous", "i4")])
-"""One call in a chain that runs back through its key's calls. A NaN value is a failure."""
-SUMMARY = np.dtype([("calls", "i4"), ("failures", "i4"), ("mean", "f8"), ("quantile", "f8")])
 MAX_WINDOW = 256
-
-
-class History:
-    """Every call of each key, latest first."""
-
-    def __init__(self, keys: int) -> None:
-        self._latest = np.full(keys, -1, np.int32)
-        self._samples, self._size = np.zeros(1024, SAMPLE), 0
-
-    def add(self, keys: np.ndarray, times: np.ndarray, values: np.ndarray) -> None:
-        end = self._size + len(keys)
-        if end > len(self._samples):
-            self._samples = np.resize(self._samples, 2 * end)
-        added = self._samples[self._size : end]
-        added["time"], added["value"] = times, values
-        _link(self._latest, self._samples, self._size, keys.astype(np.int64))
-        self._size = end
-
-    def summarize(self, keys: np.ndarray, count: int, since: float, quantile: float) -> np.ndarray:
-        """Describe each key's latest `count` calls since a time."""
-        summaries = np.zeros(len(keys), SUMMARY)
-        keys = keys.astype(np.int64)
-        _summarize(self._latest, self._samples, keys, count, since, quantile, summaries)
-        return summaries
 
 
 class Window:
     """A caller's latest calls to a service, or everyone's where it has none or `own` is off."""
 
-    quantile = 0.5
+    high = 0.7
+    """The quantile that eRPC reads."""
 
     def __init__(
         self, trial: Trial, calls: int = MAX_WINDOW, slices: float = np.inf, own: bool = True
@@ -60,7 +33,7 @@ class Window:
         raise NotImplementedError
 
     def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:
-        window = now - self._seconds, self.quantile
+        window = now - self._seconds, self.high
         # A fallback stands on several callers' calls, so it takes more of them.
         count = min(8 * self._count, MAX_WINDOW) if self._own else self._count
         pooled = self.judge(self._pooled.summarize(np.arange(self._services), count, *window))
@@ -68,8 +41,8 @@ class Window:
         pooled[unknown] = 0 if unknown.all() else np.median(pooled[~unknown])
         if not self._own:
             return pooled.take(services)
-        pairs, position = _distinct(users * self._services + services)
-        own = self.judge(self._own.summarize(pairs, self._count, *window))[position]
+        pairs = users * self._services + services
+        own = self.judge(self._own.summarize(pairs, self._count, *window))
         return np.where(np.isnan(own), pooled.take(services), own)
 
 
@@ -80,7 +53,7 @@ class Median(Window):
         self.remember(calls, calls[self._trial.target])
 
     def judge(self, summaries: np.ndarray) -> np.ndarray:
-        return summaries["quantile"]
+        return summaries["median"]
 
 
 class LiteLlm(Window):
@@ -104,61 +77,14 @@ class Erpc(Window):
     Failures stay out of the percentile. Seconds are scaled as if the objective were 1 s.
     """
 
-    quantile = 0.7
-
     def observe(self, calls: np.ndarray) -> None:
         self.remember(calls, np.where(calls["ok"], calls["response_time"], np.nan))
 
     def judge(self, summaries: np.ndarray) -> np.ndarray:
         if self._trial.target != "trust":
-            return summaries["quantile"]
-        calls, p70 = summaries["calls"], summaries["quantile"] / self._trial.recording.objective
+            return summaries["high"]
+        calls, p70 = summaries["calls"], summaries["high"] / self._trial.recording.objective
         errors = summaries["failures"] / np.where(calls, calls, np.nan)
         # With no success there is no percentile. Zero would put a dead service first.
         score = 1 / (1 + 4 * errors + 15 * np.nan_to_num(p70, nan=20))
         return score - (((calls > 10) & (errors > 0.7)) | ((calls > 20) & (p70 > 3)) | (p70 > 10))
-
-
-def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
-    """Spare a log's repeated pairs the work, and a matrix's ordered ones the sort."""
-    if (np.diff(keys) > 0).all():
-        return keys, slice(None)
-    return np.unique(keys, return_inverse=True)
-
-
-@numba.njit(cache=CACHED)
-def _link(latest: np.ndarray, samples: np.ndarray, first: int, keys: np.ndarray) -> None:
-    for offset, key in enumerate(keys):
-        samples[first + offset].previous = latest[key]
-        latest[key] = first + offset
-
-
-@numba.njit(cache=CACHED)
-def _summarize(
-    latest: np.ndarray,
-    samples: np.ndarray,
-    keys: np.ndarray,
-    count: int,
-    since: float,
-    quantile: float,
-    summaries: np.ndarray,
-) -> None:
-    ordered = np.empty(count)
-    for index, key in enumerate(keys):
-        summary, row, size, total = summaries[index], latest[key], 0, 0.0
-        while row >= 0 and summary.calls < count and samples[row].time >= since:
-            value, row = samples[row].value, samples[row].previous
-            summary.calls += 1
-            if np.isnan(value):
-                summary.failures += 1
-                continue
-            place = size
-            while place and ordered[place - 1] > value:
-                ordered[place] = ordered[place - 1]
-                place -= 1
-            ordered[place], size, total = value, size + 1, total + value
-        summary.mean = summary.quantile = np.nan
-        if size:
-            below, part = divmod(quantile * (size - 1), 1)
-            low, high = ordered[int(below)], ordered[min(int(below) + 1, size - 1)]
-            summary.mean, summary.quantile = total / size, low + part * (high - low)

@@ -1,9 +1,10 @@
 import json
 
+import numpy as np
 import pytest
 
 from monitor.errors import SettingsError
-from replay.datasets.wsdream import load
+from replay.datasets.wsdream import Dataset, load
 from replay.evaluations.papers import classifiers, weka
 from tests.servers import require
 
@@ -20,8 +21,22 @@ def test_the_command_ranks_selects_and_compares(trustmon, made_up, tmp_path):
     assert shares == sorted(shares, reverse=True)
     accuracy = {(row["method"], row["labels"]): row["accuracy"] for row in report["classifiers"]}
     assert accuracy["rep_tree", "arbitrary"] < 0.7 < 0.9 < accuracy["rep_tree", "fuzzy"]
+    counts = {row["service"]: row for row in report["confusion"] if row["score"] == "TP%"}
+    for row in report["selection"]:
+        own = counts[row["service"]]
+        assert own["tp"] + own["fn"] + own["fp"] + own["tn"] == 40
+        assert 100 * own["tp"] / 40 == pytest.approx(row["tp_percent"])
     assert ("trustmon", "fuzzy") in accuracy
     assert (tmp_path / "classifiers-accuracy.png").is_file()
+
+
+def test_one_very_slow_call_wins_the_first_ranking_and_loses_the_second():
+    seconds = np.tile(np.linspace(0.1, 0.2, 40, dtype=np.float32), (2, 1)).T
+    seconds[0, 0] = 15
+    report = classifiers.evaluate(Dataset.of(seconds[None]), count=2, calls=40)
+    erratic, steady = report.tables["rankings"].rows
+    assert (erratic["service"], erratic["ts_rank"], erratic["tp_rank"]) == ("0", 1, 2)
+    assert steady["six_rules_trust_up_to_s"] == pytest.approx(0.14)
 
 
 def test_the_friedman_test_gives_the_papers_significance():

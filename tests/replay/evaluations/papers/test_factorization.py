@@ -23,6 +23,14 @@ def test_the_command_compares_every_method_at_each_density(trustmon, made_up, tm
     assert (tmp_path / "factorization-mae.png").is_file()
 
 
+def test_several_seeds_give_a_spread(made_up):
+    report = evaluate(load(made_up).select(services=slice(20)), [Setup(0.3, factors=2)], seeds=2)
+    own = [row["mae"] for row in report.tables["results"].rows if row["method"] == "PMF"]
+    (mean,) = (row["mae"] for row in report.tables["means"].rows if row["method"] == "PMF")
+    assert list(mean.runs) == own
+    assert mean.sd > 0
+
+
 def test_unreliable_users_lie_in_training_and_are_not_tested(made_up):
     honest, attacked = (Trial(load(made_up), Setup(0.3, unreliable)) for unreliable in (0, 7))
     liars = set(honest.train.user[honest.train.value != attacked.train.value])

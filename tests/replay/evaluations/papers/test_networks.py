@@ -2,13 +2,19 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
+from scipy import stats
 
 from replay.evaluations.papers.attributes import errors
+from replay.evaluations.papers.dependencies import differences
 from replay.evaluations.papers.networks import evaluate
 
 
 def test_a_dataset_gives_every_experiment(made_up):
-    report = evaluate(made_up, runs=1).to_dict()
+    whole = evaluate(made_up, runs=1, draws=1)
+    for name in ("dependency", "bayesian", "attribute"):
+        assert whole.plots[f"{name}-network"].edges
+    report = whole.to_dict()
     scores = pd.DataFrame(report["log_scores"]).groupby("method").good_call_log_score.mean()
     assert sorted(scores.index) == ["bayesian", "dependency", "frequencies", "trustmon"]
     assert (scores > 0).all()
@@ -17,6 +23,7 @@ def test_a_dataset_gives_every_experiment(made_up):
     assert {row["method"] for row in report["trust_estimates"]} == {
         "bayesian",
         "mean trust",
+        "good share of the seen half",
         "trustmon",
     }
     grave, *_, none = report["explanations"]
@@ -24,6 +31,22 @@ def test_a_dataset_gives_every_experiment(made_up):
     at_once, later = report["incident_explanations"]
     assert at_once["names_the_version"] + at_once["too_few_calls"] >= 18
     assert later["names_the_version"] >= 19
+
+
+def test_the_networks_are_compared_service_by_service():
+    rng = np.random.default_rng(0)
+    bayesian = rng.uniform(0.1, 2, 12)
+    dependency = bayesian + rng.normal(0.05, 0.02, 12)
+    runs = pd.DataFrame(
+        {"rows": 100, "inputs": 10, "draw": draw, "method": method, "log_score": bits}
+        | {"good_call_log_score": 1.0}
+        for method, scores in (("bayesian", bayesian), ("dependency", dependency))
+        for draw, bits in enumerate(scores)
+    )
+    apart, alike = differences(runs)
+    expected = stats.ttest_rel(dependency, bayesian).confidence_interval()
+    assert (apart["low"], apart["high"]) == pytest.approx(expected)
+    assert (apart["better"], alike["better"]) == ("bayesian", "undecided")
 
 
 def test_the_command_takes_any_table_with_a_trust_column(trustmon, tmp_path):

@@ -19,12 +19,13 @@ from replay.evaluations.scores import (
     traffic,
 )
 from replay.evaluations.scores.contest import Field
+from replay.evaluations.scores.logs import from_log
 from replay.evaluations.scores.models import public_method
 from replay.evaluations.scores.peers import peers
-from replay.evaluations.scores.recordings import from_log, from_wsdream
+from replay.evaluations.scores.recordings import from_wsdream, judged_by
 from replay.simulation import Scenario, Simulation
 
-OURS = public_method("trustmon", partial(TrustMonitor, Settings()))
+OURS = public_method("trustmon", partial(TrustMonitor, judged_by(Settings())))
 
 
 def only(target, *names):
@@ -63,8 +64,10 @@ def test_a_new_service_is_learned_within_twenty_calls(newcomers):
 
 @pytest.mark.parametrize("kind", traffic.KINDS)
 def test_the_defaults_keep_up_with_peers_tuned_to_other_traffic(kind):
-    rivals = only("trust", "pooled-ratio"), only("response_time", "median")
-    report = traffic.evaluate(Settings(), *rivals, [0], [kind])
+    def rivals(target, slices):
+        return only(target, "pooled-ratio", "median")
+
+    report = traffic.evaluate(Settings(), rivals, [0], [kind])
     found = {row["figure"]: row for row in report.tables["methods"].rows}
     for figure in ("brier", "mre"):
         assert found[figure]["trustmon"].mean < 1.1 * found[figure]["best_peer"].mean
@@ -115,7 +118,8 @@ def test_on_dataset_2_response_times_are_closer_than_a_tuned_medians_or_ewmas(da
 
 def test_on_dataset_2_picks_beat_the_strongest_simple_peers_and_are_calibrated(dataset2):
     field = Field([OURS, *only("trust", "ewma", "shrunk-ewma")])
-    _, best, *_ = selection.evaluate(dataset2, field, 0.1, [0], every=2).tables["methods"].rows
+    rows = selection.evaluate(dataset2, field, 0.1, [0], every=4).tables["methods"].rows
+    _, best, *_ = (row for row in rows if "by trust alone" not in row["method"])
     assert best["method"] == "trustmon"
     assert best["ece"].mean < 0.02
 

@@ -1,15 +1,23 @@
 import math
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from replay.datasets.wsdream import Dataset
 from replay.evaluations.scores.models import Trial
 from replay.evaluations.scores.peers import peers
+from replay.evaluations.scores.peers.als import RobustAls
+from replay.evaluations.scores.peers.amf import Amf
 from replay.evaluations.scores.peers.averages import Ewma, LogEwma, SuccessRatio
 from replay.evaluations.scores.peers.biased_mf import BiasedMf
+from replay.evaluations.scores.peers.history import FOLDS, History
+from replay.evaluations.scores.peers.inputs import Side
 from replay.evaluations.scores.peers.peak_ewma import PeakEwma
+from replay.evaluations.scores.peers.trees import BoostedTrees
 from replay.evaluations.scores.peers.windows import Erpc, LiteLlm, Median
-from replay.evaluations.scores.recordings import pack
+from replay.evaluations.scores.recordings import from_wsdream, pack
 
 
 def teach(model, seconds, ok=True, user=0, start=0):
@@ -36,6 +44,12 @@ def test_a_caller_uses_its_own_ewma_or_else_everyones(stage):
     ewma = Ewma(Trial(stage, "response_time"), own=math.inf, pooled=math.inf)
     teach(teach(ewma, [1.0, 3.0]), [8.0], user=1, start=2)
     assert [ask(ewma, user) for user in range(3)] == pytest.approx([2, 8, 4])
+
+
+@pytest.mark.parametrize("seconds", [0.01, np.nan])
+def test_the_ewma_counts_a_quick_or_untimed_failure_as_slow(stage, seconds):
+    ewma = Ewma(Trial(stage, "trust"), own=math.inf, penalty=5)
+    assert ask(teach(ewma, [1.0, seconds], ok=[True, False])) == pytest.approx(-3)
 
 
 def test_the_log_ewma_is_a_geometric_mean(stage):
@@ -84,12 +98,77 @@ def test_rivers_predictions_in_bulk_are_its_own(twin):
     assert peer.predict(users, services, 0) == pytest.approx(np.exp(own))
 
 
-@pytest.mark.parametrize("peer", peers("trust"), ids=lambda peer: peer.name)
+def test_a_summary_leaves_out_one_fold_of_the_latest_calls_only():
+    history, values = History(1), np.arange(30.0)
+    for part in (values[:5], values[5:]):
+        history.add(np.zeros(len(part), int), part, part)
+    summaries = history.summarize(np.zeros(FOLDS, int), 100, folds=np.arange(FOLDS))
+    kept = [np.delete(values, np.s_[5 + fold :: FOLDS]) for fold in range(FOLDS)]
+    assert summaries["mean"] == pytest.approx([each.mean() for each in kept])
+    assert summaries["low"] == pytest.approx([np.quantile(each, 0.2) for each in kept])
+
+
+@pytest.fixture(scope="module")
+def hosted():
+    """Each of 600 services is as slow, for the users of a country, as its provider is."""
+    random = np.random.default_rng(0)
+    country, provider = np.arange(40) % 4, np.arange(600) % 6
+    logs = random.normal(size=(4, 6))[country][:, provider] + random.normal(0, 0.1, (40, 600))
+    dataset = Dataset.of(np.exp(logs - 1, dtype=np.float32)[None])
+    users = dataset.users.append_column("country", pa.array(country.astype(str)))
+    services = dataset.services.append_column("provider", pa.array(provider.astype(str)))
+    return from_wsdream(replace(dataset, users=users, services=services), objective=1.0)
+
+
+def error(peer, recording, density, wild=0):
+    """The median relative error, where a share of what it learns is ten times too slow."""
+    observed, withheld = recording.split(0, recording.read(0), density, seed=0)
+    observed["response_time"][: int(wild * len(observed))] *= 10
+    model = peer(Trial(recording, "response_time"))
+    model.observe(observed)
+    values = model.predict(withheld["user"].copy(), withheld["service"].copy(), 0)
+    return np.median(np.abs(values / withheld["response_time"] - 1))
+
+
+@pytest.mark.parametrize("peer", [RobustAls, BoostedTrees])
+def test_context_tells_a_batch_peer_what_few_calls_cannot(hosted, peer):
+    assert error(peer, hosted, 0.08) < 0.6 * error(peer, replace(hosted, traits={}), 0.08)
+
+
+def test_amf_learns_what_depends_on_both_the_user_and_the_service(hosted):
+    def pooled(trial):
+        return Median(trial, own=False)
+
+    assert error(Amf, hosted, 0.5) < 0.6 * error(pooled, hosted, 0.5)
+
+
+def test_wild_values_hardly_move_the_robust_als(hosted):
+    assert error(RobustAls, hosted, 0.3, wild=0.05) < 1.3 * error(RobustAls, hosted, 0.3)
+
+
+def test_a_peer_learns_context_only_from_calls_as_the_monitor_does(hosted):
+    services = Side(Trial(hosted, "trust"), "service")
+    services.observe(pack(user=[0, 0], service=[1, 7]))
+    (labels,) = services.labels
+    assert np.flatnonzero(labels).tolist() == [1, 7]
+    assert labels[1] == labels[7]
+
+
+@pytest.mark.parametrize("peer", peers("trust", is_log=True), ids=lambda peer: peer.name)
 def test_every_setting_of_a_peer_prefers_a_quick_service_to_one_that_times_out(stage, peer):
-    service = np.arange(60) % 2
-    calls = pack(user=[0] * 60, service=service, response_time=0.1 + 20 * service, ok=service == 0)
+    service = np.arange(100) % 2
+    calls = pack(user=[0] * 100, service=service, response_time=0.1 + 20 * service, ok=service == 0)
     for make in peer.settings.values():
         model = make(Trial(stage, "trust"))
-        model.observe(calls)
+        for _ in range(2):
+            model.observe(calls)
         quick, dead = model.predict(np.array([0, 0]), np.array([0, 1]), 0)
         assert quick > dead
+
+
+@pytest.mark.parametrize("target", ["trust", "response_time"])
+def test_every_peer_answers_before_it_has_seen_a_call(stage, target):
+    for peer in peers(target):
+        model = next(iter(peer.settings.values()))(Trial(stage, target))
+        model.observe(pack(user=[]))
+        assert np.isfinite(ask(model)), peer.name

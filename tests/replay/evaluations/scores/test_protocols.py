@@ -1,20 +1,25 @@
 """The judges themselves, tried on models whose figures are known."""
 
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from monitor.errors import InputError
+from monitor import TrustMonitor
+from monitor.errors import InputError, SettingsError
+from monitor.settings import Settings
 from replay.datasets.wsdream import Dataset
-from replay.evaluations.scores import prediction, robustness, selection
+from replay.evaluations.scores import prediction, published, robustness, selection
 from replay.evaluations.scores.attacks import ATTACKS, OUTAGES, Battlefield
 from replay.evaluations.scores.calibration import Calibration
 from replay.evaluations.scores.contest import Field
-from replay.evaluations.scores.models import Method
-from replay.evaluations.scores.peers import grid
+from replay.evaluations.scores.logs import from_log
+from replay.evaluations.scores.models import Method, Monitor, Trial, grid, product_method
 from replay.evaluations.scores.peers.averages import SuccessRatio
+from replay.evaluations.scores.protocol import Protocol
 from replay.evaluations.scores.recordings import from_wsdream, pack
 
 
@@ -25,7 +30,7 @@ class Constant:
     heard: list = field(default_factory=list)
 
     def observe(self, calls):
-        self.heard.append(("calls", calls["user"], calls["service"], calls["time"].max()))
+        self.heard.append(("calls", calls["user"], calls["service"], calls["time"].max(initial=0)))
 
     def predict(self, users, services, now):
         self.heard.append(("question", users, services, now))
@@ -55,6 +60,98 @@ def test_prediction_never_asks_about_a_cell_that_the_slice_showed(twin):
     assert [kind for kind, *_ in heard] == ["calls", "question"] * 24
     for shown, asked in zip(heard[::2], heard[1::2], strict=True):
         assert not set(shown[1] * 100 + shown[2]) & set(asked[1] * 100 + asked[2])
+
+
+def scored(cube, **protocol):
+    recording = from_wsdream(Dataset.of(np.asarray(cube, np.float32)), objective=1.0)
+    return prediction.evaluate(
+        recording, constants(1.0), "response_time", [0.1], [0, 1], protocol=Protocol(**protocol)
+    )
+
+
+def test_time_outs_can_be_kept_as_times():
+    cube = np.full((2, 10, 10), 20)
+    assert scored(cube, keep_timeouts=True).tables["methods"].rows[0]["mae"].mean == 19
+    with pytest.raises(InputError, match="too few"):
+        scored(cube)
+
+
+def test_one_slice_can_be_scored_alone_and_later_ones_are_never_shown():
+    cube = np.ones((4, 10, 10)) * np.reshape([2, 3, 5, 9], (4, 1, 1))
+    report = scored(cube, only_slice=2).to_dict()
+    assert report["methods"][0]["mae"]["runs"] == [4, 4]
+    assert report["calls_by_density"]["0.1"]["observed"] == 30
+    with pytest.raises(SettingsError, match="0 to 3"):
+        scored(cube, only_slice=4)
+
+
+def test_outliers_are_learned_from_but_not_scored():
+    random = np.random.default_rng(0)
+    cube = np.full((2, 20, 25), 2.0)
+    cube[:, 0] = random.uniform(5, 15, (2, 25))
+    plain, cleaned = (scored(cube, outliers=share).to_dict() for share in (0, 0.05))
+    assert plain["methods"][0]["mae"]["mean"] > 1.3
+    assert cleaned["methods"][0]["mae"]["mean"] == 1
+    assert cleaned["calls_by_density"]["0.1"]["observed"] == 100
+
+
+def test_each_seed_and_slice_has_its_errors():
+    rows = scored([np.full((10, 10), 2), np.full((10, 10), 5)]).to_dict()["by_slice"]
+    found = [(row["seed"], row["slice"], row["calls"], row["mae"]) for row in rows]
+    assert found == [(0, 0, 90, 1), (0, 1, 90, 4), (1, 0, 90, 1), (1, 1, 90, 4)]
+
+
+def test_a_logs_errors_are_over_all_its_calls_however_short_its_slices():
+    seconds = np.repeat([2.0, 2.0, 5.0], 20)
+    log = pa.table({"user": ["u"] * 60, "service": ["a"] * 60, "ok": [True] * 60})
+    log = log.append_column("time", [np.arange(60.0)]).append_column("response_time", [seconds])
+    report = prediction.evaluate(from_log(log, 1.0), constants(1.0), "response_time", [0.5], [0])
+    (row,) = report.tables["methods"].rows
+    assert [row[key].mean for key in ("mae", "rmse", "mre")] == pytest.approx([2, 6**0.5, 0.5])
+
+
+def test_published_figures_stand_only_beside_the_same_cells_and_protocol(monkeypatch):
+    monkeypatch.setitem(published.SIZES, "dataset 2", (2, 10, 10))
+    whole = np.full((2, 10, 10), 2.0)
+    assert {row["density"] for row in scored(whole).tables["published"].rows} == {0.1}
+    sparse = np.where(np.arange(10) == 0, whole, np.nan)
+    others = [scored(whole[:, :, :5]), scored(whole[:1]), scored(sparse)]
+    others += [scored(whole, **{name: 1}) for name in ("keep_timeouts", "only_slice")]
+    assert not any("published" in report.tables for report in others)
+
+
+def test_each_method_is_charged_its_own_time(twin, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "process_time", lambda: clock[0])
+
+    class Costly(Constant):
+        def observe(self, calls):
+            clock[0] += self.value
+
+    field = Field([Method("costly", grid(Costly, value=[1, 3]))])
+    figures = prediction.run(twin, field, 1, target="response_time", density=0.1, seed=0).figures()
+    assert [found["cpu_seconds"] for found in figures.values()] == [24, 72]
+
+
+def test_the_monitors_places_are_the_order_that_choose_gives(twin):
+    recording = replace(twin, groups=pa.array(f"pool-{n // 10}" for n in range(100)))
+    monitor = TrustMonitor()
+    model = Monitor(Trial(recording, "trust"), monitor)
+    for index in range(6):
+        observed, _ = recording.split(index, recording.read(index), 0.1, seed=0)
+        model.observe(observed[observed["service"] != 7])
+    for user, pool in np.ndindex(8, 10):
+        members = 10 * pool + np.arange(10)
+        places = model.places(np.full(10, user), members)
+        chosen = [int(each.service) for each in monitor.choose(f"pool-{pool}", str(user)).services]
+        assert members[np.argsort(places)].tolist() == chosen + [7] * (pool == 0)
+
+
+def test_the_monitors_picks_follow_its_places_and_not_its_trust(twin, monkeypatch):
+    monkeypatch.setattr(Monitor, "places", lambda self, users, services: np.ones(len(users)))
+    outcome = selection.run(twin, Field([product_method(Settings())]), 4, density=0.1, seed=0)
+    bad = {entry.method: found["bad_picks"] for entry, found in outcome.figures().items()}
+    assert bad["trustmon, by trust alone"] < bad["trustmon"] == bad["random"]
 
 
 def test_a_peer_keeps_the_setting_that_suits_the_data():
