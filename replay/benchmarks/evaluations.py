@@ -9,7 +9,7 @@ from replay.benchmarks.frame import Bench, Result
 from replay.cli.evaluate import app
 from replay.datasets import synthetic, wsdream
 
-SHORT = {"seeds": 1, "runs": 1, "steps": 100}
+SHORT = {"seeds": 1, "runs": 1, "draws": 2, "steps": 100}
 """Options that shorten an evaluation. The large size takes only the first."""
 OF_ONE_SLICE = ("classifiers", "factorization", "networks")
 
