@@ -168,6 +168,10 @@ def prediction(
     densities, runs = sorted(set(density or [usual])), range(seed, seed + seeds)
     protocol = Protocol(keep_timeouts, drop_outliers, score_slice)
     rivals = peers(target, recording.slices, not recording.is_matrix)
+    if recording.is_matrix and recording.slices == 1:
+        from replay.evaluations.scores.stack import STACK
+
+        rivals.insert(0, STACK)
     with line_up(settings, rivals, method, model, predictions, export) as field:
         return evaluate(recording, field, target, densities, runs, every, protocol)
 

@@ -89,7 +89,7 @@ class Plot:
         ticks = {x for xs, _ in self.series.values() for x in xs}
         if len(ticks) <= MOST_MARKERS and self.x_scale == "linear":
             axes.set_xticks(sorted(ticks))
-        axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))  # a band may reach under any real value
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))  # only a band goes under zero
         axes.grid(alpha=0.3)
 
 
@@ -119,12 +119,13 @@ class Drawing:
             for parent, child in self.edges:
                 start, end = boxes[parent], boxes[child]
                 # A bend keeps the two arrows of a cycle apart, and clears the nodes of a column.
+                bend = 0.35 if places[parent][0] == places[child][0] else 0.06
                 arrow = {
                     "arrowstyle": "-|>",
                     "color": "0.25",
                     "patchA": start.get_bbox_patch(),
                     "patchB": end.get_bbox_patch(),
-                    "connectionstyle": f"arc3,rad={0.35 if places[parent][0] == places[child][0] else 0.06}",
+                    "connectionstyle": f"arc3,rad={bend}",
                 }
                 axes.annotate("", end.get_position(), start.get_position(), arrowprops=arrow)
             axes.set(xlim=(-1.25, 1.25), ylim=(-1.15, 1.15), title=textwrap.fill(self.title, 85))

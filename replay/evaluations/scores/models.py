@@ -10,8 +10,10 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from monitor import TrustMonitor
+from monitor.engine.admission import RUN_LENGTH
 from monitor.errors import InputError
 from monitor.settings import Settings
+from replay.datasets.synthetic import skewed_calls
 from replay.evaluations.scores.recordings import Recording, column_for
 
 Target = Literal["trust", "response_time", "throughput"]
@@ -119,6 +121,8 @@ def public_method(name: str, build: Callable[..., Any], /, **choices: Sequence[A
 def product_method(settings: Settings) -> Method:
     """Enter the monitor, with its kernels loaded, so that no trial's time includes that."""
     monitor = TrustMonitor(settings)
-    monitor.observe({"service": ["a"], "user": ["u"], "response_time": [0.1]})
-    monitor.services("u")
+    calls = skewed_calls(2 * RUN_LENGTH, users=3, services=3).to_pandas()  # a long batch
+    monitor.observe(calls.assign(group="g", throughput=1.0, latitude=0.0, longitude=0.0))
+    monitor.predict(calls["user"], calls["service"])
+    monitor.services(calls["user"][0])
     return public_method(PRODUCT, partial(TrustMonitor, settings))

@@ -77,11 +77,19 @@ class RobustAls:
         self._unfitted += len(added)
 
     def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:
-        if self._unfitted and len(self._samples):
-            self._fit()
+        self._fit()
         scores = self._shared(users, services)
         scores += np.append(self._effects, 0)[self._places[users, services]]
         scores += self._offsets[0][users] + self._offsets[1][services]
+        return self._values(scores)
+
+    def low_rank(self) -> np.ndarray:
+        """The whole matrix, by biases and factors alone."""
+        self._fit()
+        users, services = np.indices(self._places.shape, np.int32).reshape(2, -1)
+        return self._values(self._shared(users, services)).reshape(self._places.shape)
+
+    def _values(self, scores: np.ndarray) -> np.ndarray:
         if self._is_chance:
             return expit(scores)
         least = -0.95 / self._power if self._power else -30
@@ -95,6 +103,8 @@ class RobustAls:
         return self._samples[np.searchsorted(self._samples["slice"], oldest, "right") :]
 
     def _fit(self) -> None:
+        if not self._unfitted or not len(self._samples):
+            return
         fresh, self._unfitted = min(self._unfitted / len(self._samples), 1), 0
         samples, (users, services) = self._samples, self._pairs
         shared = self._shared(users, services)

@@ -5,6 +5,7 @@ crossing of those. No summary of a training call includes that call. The trees a
 with the absolute error of logarithms, or for trust the log loss of a good call.
 """
 
+from contextlib import AbstractContextManager
 from itertools import product
 from typing import Any
 
@@ -23,6 +24,7 @@ GROWTH = 1.5
 DEPTH = 128
 """The most calls in a summary."""
 UNKNOWN = -999.0
+_REPEATABLE = {"early_stopping": False, "random_state": 0}
 _THREADS = ThreadpoolController()
 
 
@@ -47,6 +49,15 @@ class Features:
         for history, key in zip(self._histories, keys, strict=True):
             history.add(key, times, values)
 
+    def summarize(self, users: np.ndarray, services: np.ndarray, **scope: Any) -> list[np.ndarray]:
+        """The summaries of each crossing, from the pair itself to all calls."""
+        keys = zip(self._histories, self._keys(users, services), strict=True)
+        return [history.summarize(key, DEPTH, **scope) for history, (key, _) in keys]
+
+    def numbers(self, users: np.ndarray, services: np.ndarray) -> list[np.ndarray]:
+        """The numbers in the context, such as places."""
+        return [*self._sides[0].numbers[:, users], *self._sides[1].numbers[:, services]]
+
     def describe(
         self, users: np.ndarray, services: np.ndarray, folds: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -54,16 +65,13 @@ class Features:
         keys = [key for key, _ in self._keys(users, services)]
         is_chance = self._bar is not None
         scope: dict[str, Any] = {"folds": folds, "bar": self._bar or 0}
-        summaries = [
-            history.summarize(key, DEPTH, **scope)
-            for history, key in zip(self._histories, keys, strict=True)
-        ]
+        summaries = self.summarize(users, services, **scope)
         per_user = 2 + len(self._sides[1].labels)
         pair, user, service = summaries[0], summaries[per_user - 1], summaries[-per_user]
         guess = np.zeros(len(users))
         for summary in (summaries[-1], user, service, pair):
             guess = np.where(summary["calls"] > 0, summary["median"], guess)
-        columns = [guess, *self._sides[0].numbers[:, users], *self._sides[1].numbers[:, services]]
+        columns = [guess, *self.numbers(users, services)]
         for summary in summaries[:-1]:
             columns += [summary["calls"], summary["median"] - guess]
         for summary in (pair, user, service):
@@ -119,8 +127,7 @@ class BoostedTrees:
 
     def predict(self, users: np.ndarray, services: np.ndarray, now: float) -> np.ndarray:
         guess, features = self._features.describe(users, services)
-        # Threads that share cores wait for each other, which would count as CPU time.
-        with _THREADS.limit(limits=1):
+        with one_thread():
             if self._seen > GROWTH * self._fitted:
                 self._trees, self._fitted = self._grow(), self._seen
             if self._trial.target != "trust":
@@ -137,11 +144,17 @@ class BoostedTrees:
             "max_iter": int(np.clip(np.sqrt(len(targets)) / 1.5, 30, 300)),
             "max_leaf_nodes": self._leaves,
             "min_samples_leaf": 40,
-            "early_stopping": False,
-            "random_state": 0,
         }
-        if self._trial.target == "trust":
-            trees = HistGradientBoostingClassifier(l2_regularization=30, **shape)
-        else:
-            trees = HistGradientBoostingRegressor(loss="absolute_error", **shape)
+        if self._trial.target != "trust":
+            return regressor(**shape).fit(features, targets)
+        trees = HistGradientBoostingClassifier(l2_regularization=30, **_REPEATABLE, **shape)
         return trees.fit(features, targets)
+
+
+def regressor(**shape: Any) -> HistGradientBoostingRegressor:
+    return HistGradientBoostingRegressor(loss="absolute_error", **_REPEATABLE, **shape)
+
+
+def one_thread() -> AbstractContextManager:
+    """Threads that share cores wait for each other, which would count as CPU time."""
+    return _THREADS.limit(limits=1)
