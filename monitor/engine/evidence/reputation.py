@@ -37,7 +37,8 @@ ERROR_SCALE = 0.17
 # slow network hides. In WS-DREAM the slowest honest users miss under 0.5, and random reports 0.8.
 FREE_INDIFFERENCE, INDIFFERENCE_SCALE = 0.5, 0.25
 # Callers on poor networks are real traffic, and leaving them out makes trust too high. So belief
-# is halved only at this discord, which is a reputation of about a third.
+# is halved only at this discord, which is a reputation of about a third. A newcomer has not
+# earned that benefit, and is doubted sooner.
 DOUBTED_DISCORD = 1.8
 # A report dissents from so many variances away, and fully at twice that. It must be far from the
 # service's long record, and stay apart from the consensus, which colluders drag toward themselves.
@@ -227,13 +228,15 @@ def _learn(users: np.ndarray, services: np.ndarray, pairs: np.ndarray, calls: np
         _turn_over(service, call.time, tenure, idle)
         # A bad hour costs no reputation, but its reports count for less while it lasts.
         established, discord = min(tenure / max(service.tenure, 1e-12), 1.0), _discord(user, 0.0)
-        say = 1 - crowd * (1 - established / (1 + discord) ** 2)
+        doubt = discord / (DOUBTED_DISCORD * established)
+        call.belief = 1 - crowd * (1 - established / (1 + doubt**4))
+        # What is not believed must not move the consensus, which would then clear its record.
+        say = min(1 - crowd * (1 - established / (1 + discord) ** 2), call.belief)
         waited = service.votes - pair.voted_at
         if not pair.voted_at:
             pair.good = _expected(user, service.good)
         call.turn = min(waited / max(service.round, 1.0), 1.0) if pair.voted_at else 1.0
         call.reputation = _reputation(user)
-        call.belief = 1 - crowd * (1 - established / (1 + (discord / DOUBTED_DISCORD) ** 4))
         call.influence = max(
             min(say / FULL_INFLUENCE, 1.0), LEAST_INFLUENCE * call.turn * established
         )
