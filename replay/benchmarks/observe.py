@@ -12,18 +12,18 @@ from replay.datasets.synthetic import skewed_calls
 
 def run(bench: Bench) -> Iterator[Result]:
     rate = _rate(bench, bench.dataset.stream(seed=bench.seed))
-    yield Result("dataset, a slice a batch", rate, "calls/s", bench.river, at_least=30)
+    yield Result("dataset, a slice a batch", rate, "calls/s", bench.river, at_least=45)
     count = bench.pick(5_000, 1_000_000, 5_000_000)
     shapes = [
-        ("40,000 skewed services", 200, 40_000, 100_000),
-        ("one caller", 1, 50, 100_000),
-        ("batches of 500", 50, 500, 500),
-        ("40,000 skewed services, one caller, batches of 500", 1, 40_000, 500),
+        ("40,000 skewed services, 3,000 users", 3000, 40_000, 100_000, 20),
+        ("one caller", 1, 50, 100_000, 10),
+        ("batches of 500", 50, 500, 500, 10),
+        ("40,000 skewed services, one caller, batches of 500", 1, 40_000, 500, 10),
     ]
-    for what, users, services, batch in shapes:
+    for what, users, services, batch, target in shapes:
         calls = skewed_calls(count, users, services, bench.seed)
         rate = _rate(bench, calls.to_batches(batch))
-        yield Result(what, rate, "calls/s", bench.river_on(calls), at_least=10)
+        yield Result(what, rate, "calls/s", bench.river_on(calls), at_least=target)
 
 
 def _rate(bench: Bench, batches: Iterable[pa.RecordBatch]) -> float:

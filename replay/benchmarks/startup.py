@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterator
+from tempfile import TemporaryDirectory
 
 import pyarrow.csv
 
@@ -18,6 +19,7 @@ def run(bench: Bench) -> Iterator[Result]:
     bench.command("replay", path)  # compiles the kernels, if need be
     yield Result("--help", median("--help"), "s", at_most=0.3)
     yield Result("replay of 10,000 calls in CSV", median("replay", path), "s", at_most=3)
-    if bench.size == "large":
-        first = bench.command("replay", path, env={"NUMBA_CACHE_DIR": str(bench.folder / "numba")})
-        yield Result("the same, compiling the kernels first", first.seconds, "s")
+    if bench.size != "smoke":
+        with TemporaryDirectory(dir=bench.folder) as empty:
+            first = bench.command("replay", path, env={"NUMBA_CACHE_DIR": empty})
+        yield Result("the same, compiling the kernels first", first.seconds, "s", at_most=10)

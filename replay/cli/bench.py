@@ -29,6 +29,9 @@ def bench(
         Path | None, typer.Option(help="WS-DREAM dataset 2. Default: synthetic data of its shape.")
     ] = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Count CPU time, on a busy machine.")] = False,
+    runs: Annotated[
+        int, typer.Option(min=1, help="Run each case so often, and show the median and the spread.")
+    ] = 1,
     check: Annotated[bool, typer.Option("--check", help="Exit 1 on a missed target.")] = False,
     list_cases: Annotated[bool, typer.Option("--list", help="Only list the cases.")] = False,
     seed: Seed = 0,
@@ -45,6 +48,7 @@ def bench(
 
     from replay.benchmarks.frame import Bench, Result
     from replay.benchmarks.frame.cases import load_cases
+    from replay.benchmarks.frame.results import middle
     from replay.benchmarks.frame.table import results_table
 
     chosen = load_cases(cases or ())
@@ -61,7 +65,8 @@ def bench(
         for name, case in chosen:
             typer.echo(f"Running {name}", err=True)
             try:
-                results.extend((name, result) for result in case.run(run))
+                repeats = [list(case.run(run.again())) for _ in range(runs)]
+                results.extend((name, middle(each)) for each in zip(*repeats, strict=True))
             except TrustmonError as error:
                 failures[name] = str(error)
     facts = {
@@ -69,6 +74,7 @@ def bench(
         "data": str(data or "synthetic"),
         "clock": "cpu" if cpu else "wall",
         "seed": seed,
+        "runs": runs,
         "machine": f"{platform.system()} {platform.machine()} with {os.cpu_count()} CPUs",
         "python": platform.python_version(),
     }

@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import TypeVar
 
 import pyarrow as pa
@@ -60,6 +61,13 @@ class Bench:
     seed: int = 0
     cpu: bool = False
     """Whether to count CPU time, which a busy machine disturbs less than wall time."""
+
+    def again(self) -> "Bench":
+        """The same with an empty folder, and with no peer timed yet."""
+        other = replace(self, folder=Path(mkdtemp(dir=self.folder)))
+        if "dataset" in vars(self):
+            other.dataset = self.dataset
+        return other
 
     def pick(self, smoke: T, small: T, large: T) -> T:
         return (smoke, small, large)[SIZES.index(self.size)]

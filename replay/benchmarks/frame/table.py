@@ -13,7 +13,7 @@ VERDICTS = {None: Text(), True: Text("met", "green"), False: Text("MISSED", "bol
 
 def results_table(results: Iterable[tuple[str, Result]]) -> Table:
     table = Table("Case", "What", box=box.SIMPLE_HEAD, pad_edge=False)
-    for title in ("Measured", "Peer", "Ratio", "Target", ""):
+    for title in ("Measured", "Peer", "Ratio", "Spread", "Target", ""):
         table.add_column(title, justify="right", no_wrap=title != "Peer")
     for case, result in results:
         suffix = "x" if result.peer else result.unit
@@ -24,6 +24,7 @@ def results_table(results: Iterable[tuple[str, Result]]) -> Table:
             f"{_figure(result.value)} {result.unit}",
             Text(f"{result.peer.name} {_figure(result.peer.value)}" if result.peer else ""),
             "" if result.ratio is None else f"{_figure(result.ratio)} x",
+            " to ".join(map(_figure, result.spread or ())),
             ", ".join(f"{sign} {_figure(n)} {suffix}" for sign, n in bounds if n is not None),
             VERDICTS[result.met],
         )

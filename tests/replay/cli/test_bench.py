@@ -13,7 +13,7 @@ SLOW = [
 ]
 
 
-@pytest.mark.parametrize("case", ["observe", "predict", "replay", "soak", *SLOW])
+@pytest.mark.parametrize("case", ["observe", "predict", "single", "replay", "soak", *SLOW])
 def test_a_case_gives_figures(run, case):
     results = json.loads(run("bench", case, "--size", "smoke", "--json").stdout)["results"]
     assert results and all(0 < result["value"] < math.inf for result in results)
@@ -32,6 +32,13 @@ def test_a_miss_is_shown_and_fails_a_check(run, monkeypatch):
     assert "MISSED" in run("bench", "observe").stdout
     with pytest.raises(TrustmonError, match="missed"):
         run("bench", "observe", "--check")
+
+
+def test_several_runs_give_the_median_ratio_and_the_spread(run, monkeypatch):
+    peers = iter([10, 50, 20])
+    monkeypatch.setattr(observe, "run", lambda _: [Result("", 100, "s", Peer("", next(peers)))])
+    (result,) = json.loads(run("bench", "observe", "--runs", "3", "--json").stdout)["results"]
+    assert (result["ratio"], result["spread"]) == (5, [2, 10])
 
 
 def test_an_unknown_case_lists_the_known(run):
