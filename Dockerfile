@@ -13,6 +13,6 @@ USER 10001
 WORKDIR /home/trustmon
 ENV PATH=/opt/trustmon/bin:$PATH NUMBA_CACHE_DIR=/home/trustmon/.cache/numba PYTHONUNBUFFERED=1
 # Compile the kernels now, so that a new worker starts learning at once.
-RUN python -c "from monitor import TrustMonitor; TrustMonitor().observe({'service': ['a'], 'response_time': [0.1]})"
+RUN trustmon compile
 EXPOSE 9480
 CMD ["trustmon", "--help"]

@@ -50,6 +50,7 @@ stack-down: .venv/installed-dev
 # numba would keep a kernel whose own file is unchanged, even if what it calls has changed.
 .venv/kernels: $(shell find monitor/engine -name '*.py') | .venv/installed
 	@find monitor replay -name '*.nb[ic]' -delete
+	$(BIN)/trustmon compile
 	@touch $@
 
 .venv/installed-dev: .venv/installed

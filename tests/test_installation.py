@@ -132,6 +132,8 @@ def test_it_replays_and_serves_with_its_kernels_cached_in_the_user_s_home(instal
     assert failed in (installed.home / "report.html").read_text("utf-8")
     assert any(installed.home.rglob("*.nbi")) and not any(installed.venv.rglob("*.nbi"))
 
+    installed.run("trustmon", "compile")
+    compiled = set(installed.home.rglob("*.nbc"))
     with InstalledServe(installed) as server:
         installed.run(*replay, "--to", server.url)
         assert server.get("/v1/alerts")["alerts"][0]["subject"] == failed
@@ -139,6 +141,7 @@ def test_it_replays_and_serves_with_its_kernels_cached_in_the_user_s_home(instal
         assert page.ok and failed in page.text
         assert server.stop() == 0
     assert "Traceback" not in server.log.read_text()
+    assert set(installed.home.rglob("*.nbc")) == compiled
 
 
 IMPORT_EVERYTHING = """

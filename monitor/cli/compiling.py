@@ -1,23 +1,34 @@
-"""Explain the long wait of a first run."""
+"""`trustmon compile`, and as much of that as a first run needs."""
 
 import sys
 
+import typer
 
-def announce_compiling() -> None:
-    """Tell a person at a terminal, once, when numba finds no cached kernel."""
-    if not sys.stderr.isatty():
-        return
-    from numba.core import event
+from monitor.errors import TrustmonError
 
-    class Notice(event.Listener):
-        given = False
+app = typer.Typer()
 
-        def on_start(self, _: event.Event) -> None:
-            if not self.given:
-                self.given = True
-                print("Compiling the models. Later runs skip this half minute.", file=sys.stderr)
 
-        def on_end(self, _: event.Event) -> None:
-            pass
+@app.command("compile")
+def compile_() -> None:
+    """Compile the models now, so that no later command waits for that."""
+    from monitor import rehearsal
+    from monitor.engine.core.kernel import CACHED
 
-    event.register("numba:compile", Notice())
+    if not CACHED:
+        raise TrustmonError("no folder can keep the compiled models: set NUMBA_CACHE_DIR")
+    rehearsal.on_two_cores(rehearsal.track, rehearsal.score)
+    rehearsal.on_two_cores(rehearsal.answer, rehearsal.explain)
+
+
+def compile_on_first_run() -> None:
+    """Compile what every run needs, unless that is kept, and tell a person at a terminal."""
+    from monitor import rehearsal
+    from monitor.engine.core.kernel import CACHED
+    from monitor.engine.core.keys import was_cached
+
+    if not was_cached():
+        if sys.stderr.isatty():
+            print("Compiling the models. Later runs skip this wait.", file=sys.stderr)
+        if CACHED:
+            rehearsal.on_two_cores(rehearsal.track, rehearsal.score)

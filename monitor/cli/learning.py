@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from monitor.cli.compiling import announce_compiling
+from monitor.cli.compiling import compile_on_first_run
 from monitor.formats import plural, skipped_lines, visible
 from monitor.inputs.file_options import FileOptions
 
@@ -19,7 +19,7 @@ def learn_file(file: Path, config: Path | None, options: FileOptions) -> "TrustM
     from monitor.inputs.files import read_calls
     from monitor.settings import load_settings
 
-    announce_compiling()
+    compile_on_first_run()
     monitor = TrustMonitor(load_settings(config))
     with read_calls(file, monitor.settings.inputs, options) as recording:
         rejections = [first for batch in recording for first in monitor.learn(batch).rejections[:1]]

@@ -267,10 +267,18 @@ def byte_lengths(names: Names) -> Values:
     """Return the size of each plain string, straight from Arrow's offsets."""
     if not isinstance(names, pa.Array):
         return len((names or "").encode())
-    if not len(names):
-        return np.empty(0, np.int32)
-    offsets = np.frombuffer(names.buffers()[1], np.int32, len(names) + 1, 4 * names.offset)
+    offsets, _ = buffers_of(names)
     return offsets[1:] - offsets[:-1]
+
+
+def buffers_of(names: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Return the offsets and the bytes of plain strings, read-only."""
+    _, offsets, data = names.buffers() if len(names) else (None, bytes(4), None)
+    start = 4 * names.offset if len(names) else 0
+    return (
+        np.frombuffer(memoryview(offsets).toreadonly(), np.int32, len(names) + 1, start),
+        np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8),
+    )
 
 
 def _is_missing(value: Any) -> bool:

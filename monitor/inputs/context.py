@@ -26,9 +26,11 @@ def contexts(columns: Mapping[str, Column]) -> tuple[pa.Array, np.ndarray]:
         return _of_columns(keyed, rows)
     if not keyed and isinstance(whole, pa.Array) and _is_valid(whole):
         return whole, np.zeros(rows, bool)
+    if rows <= _ROWS_AT_ONCE:
+        return _of_rows(whole, keyed, slice(rows))
     parts = [
         _of_rows(whole, keyed, slice(start, start + _ROWS_AT_ONCE))
-        for start in range(0, max(rows, 1), _ROWS_AT_ONCE)
+        for start in range(0, rows, _ROWS_AT_ONCE)
     ]
     maps, wrong = zip(*parts, strict=True)
     return pa.concat_arrays(maps), np.concatenate(wrong)
@@ -40,15 +42,6 @@ def label_bytes(column: pa.Array, is_alone: bool) -> int:
         return NESTED_BYTES * len(column) + expanded_bytes(column.dictionary)
     copied_keys = 0 if is_alone else MAX_NAME_BYTES
     return (NESTED_BYTES + copied_keys) * len(column) + expanded_bytes(column)
-
-
-def leading_entries(maps: pa.MapArray, most_bytes: int) -> pa.MapArray:
-    """Write out as many of each map's entries as fit. `maps` must not be a slice."""
-    offsets = maps.offsets.to_numpy()
-    written = np.append(0, (_sizes(maps.keys) + 1 + _sizes(maps.items)).cumsum())
-    fits = written[1:] - written[offsets[:-1]].repeat(np.diff(offsets)) <= most_bytes
-    keys, labels = (texts.filter(fits).cast(pa.string()) for texts in (maps.keys, maps.items))
-    return _maps(np.diff(np.append(0, fits.cumsum())[offsets]), keys, labels)
 
 
 def _of_columns(keyed: dict[str, Column], rows: int) -> tuple[pa.Array, np.ndarray]:

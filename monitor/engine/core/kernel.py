@@ -6,11 +6,13 @@ that kernels in other files call, delete the `__pycache__` folders.
 
 import logging
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numba.extending
 import numpy as np
+from numba.core.registry import CPUDispatcher
 
 Record = Any
 """One element of a record array. Kernels read its fields as attributes."""
@@ -25,7 +27,7 @@ def _can_cache() -> bool:
         numba.njit(cache=True)(_can_cache)
     except RuntimeError:
         logging.getLogger(__name__).warning(
-            "No folder can keep the compiled models, so each start takes half a minute: "
+            "No folder can keep the compiled models, so each start compiles them again: "
             "set NUMBA_CACHE_DIR to one that you can write"
         )
         return False
@@ -41,17 +43,30 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
 _NO_REFERENCES: dict[str, Any] = {"_nrt": False}
-_NO_ENTRY: dict[str, Any] = {"no_cpython_wrapper": True}
 kernel: Any = numba.njit(cache=CACHED, nogil=True, **_OPTIONS)
 """Compiles a loop that Python calls."""
 loop: Any = numba.njit(cache=CACHED, nogil=True, **_OPTIONS, **_NO_REFERENCES)
 """The same if it allocates no array. It counts no references, so it is quicker to call."""
-step: Any = numba.njit(forceinline=True, **_OPTIONS, **_NO_REFERENCES, **_NO_ENTRY)
-"""Compiles a function that only kernels can call. It allocates no array either."""
-subroutine: Any = numba.njit(**_OPTIONS, **_NO_REFERENCES, **_NO_ENTRY)
-"""The same for a long function that is seldom reached, which is compiled once and not inlined."""
 intrinsic: Any = numba.extending.intrinsic
 """Defines a function for kernels by the instructions that it emits."""
+
+
+class _Inner(CPUDispatcher):
+    """Has no compiled entry for Python, which would take long to make. Python runs its source."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+
+def subroutine(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function for kernels to call. It allocates no array either."""
+    options |= _OPTIONS | _NO_REFERENCES | {"nopython": True, "no_cpython_wrapper": True}
+    return _Inner(function, targetoptions=options)
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """The same, but inlined: for all but long functions that are seldom reached."""
+    return subroutine(function, forceinline=True)
 
 
 def record(**fields: Any) -> np.dtype:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from monitor.engine.core.kernel import kernel, scramble, step
 from monitor.inputs.calls import MAX_NAME_BYTES
-from monitor.inputs.columns import Names, text
+from monitor.inputs.columns import Names, buffers_of, text
 
 
 def keys_of(names: Names) -> np.ndarray:
@@ -29,13 +29,7 @@ def _keys_of(names: pa.Array) -> np.ndarray:
         if len(names.dictionary) <= len(names):
             return keys_of(names.dictionary).take(names.indices.to_numpy())
         names = names.dictionary_decode()
-    if not len(names):
-        return np.empty(0, np.uint64)
-    _, offsets, data = names.buffers()
-    return _hash(
-        np.frombuffer(memoryview(offsets).toreadonly(), np.int32, len(names) + 1, 4 * names.offset),
-        np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8),
-    )
+    return _hash(*buffers_of(names))
 
 
 def key_of(name: object) -> np.ndarray:
@@ -80,3 +74,9 @@ def join_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     for i in range(len(keys)):
         keys[i] = join(first[i], second[i])
     return keys
+
+
+def was_cached() -> bool:
+    """Whether numba had the first kernel of every run at hand, and so most likely the others."""
+    key_of("")
+    return not _hash.stats.cache_misses
