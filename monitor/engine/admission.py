@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from monitor.engine.call import CALL
+from monitor.engine.core.directory import FAR, NEAR, Directory, admit, prefetch_keys
 from monitor.engine.core.kernel import Record, loop, record, step
-from monitor.engine.core.keyed_table import Directory, KeyedTable, admit, prefetch_keys
+from monitor.engine.core.keyed_table import KeyedTable
 from monitor.engine.core.keys import join, key_at, key_of, keys_of
 from monitor.engine.core.state import State
 from monitor.inputs.call_columns import NO_STATUS, CallColumns
@@ -26,7 +27,6 @@ UNGROUPED_ROW = 0
 _NAMES = ("group", "user", "service")
 _TABLES = ("groups", "users", "services", "pairs")
 _GROUPS, _USERS, _SERVICES, _PAIRS = range(len(_TABLES))
-_FAR, _NEAR = 24, 12
 
 _NUMBERS = (
     "horizon",
@@ -177,8 +177,8 @@ def _drop_repeats(
     """Go on until an id finds no room. Return its position, and the order of the next one."""
     for i in range(start, len(kept)):
         far, near = (
-            _id_key(users, services, ids, i + _FAR),
-            _id_key(users, services, ids, i + _NEAR),
+            _id_key(users, services, ids, i + FAR),
+            _id_key(users, services, ids, i + NEAR),
         )
         prefetch_keys(directory, far, near)
         kept[i] = True
@@ -230,9 +230,9 @@ def _point(
     """Go on until a name finds no room. Return its position, its table, and the `new` of all."""
     new = 0
     for i in range(start, len(calls)):
-        prefetch_keys(services, key_at(service_keys, i + _FAR), key_at(service_keys, i + _NEAR))
-        far = _pair_key(user_keys, service_keys, i + _FAR)
-        prefetch_keys(pairs, far, _pair_key(user_keys, service_keys, i + _NEAR))
+        prefetch_keys(services, key_at(service_keys, i + FAR), key_at(service_keys, i + NEAR))
+        far = _pair_key(user_keys, service_keys, i + FAR)
+        prefetch_keys(pairs, far, _pair_key(user_keys, service_keys, i + NEAR))
         call = calls[i]
         call.group = -1
         if key_at(group_keys, i) != nameless:

@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from monitor.engine.call import CALL
+from monitor.engine.core.directory import FAR, NEAR, Directory, prefetch_keys, row_of
 from monitor.engine.core.kernel import loop
-from monitor.engine.core.keyed_table import Directory, prefetch_keys, row_of
 from monitor.engine.core.keys import join, key_at
-from monitor.engine.core.prefetch import CALLS_AHEAD
 from monitor.engine.core.state import State
 from monitor.engine.scores.classifier import Classifier
 from monitor.engine.scores.factorization import Factorization
@@ -62,7 +61,7 @@ def _look_up(
     start: int,
 ) -> None:
     for i, call in enumerate(calls, start):
-        far, near = i + 2 * CALLS_AHEAD, i + CALLS_AHEAD
+        far, near = i + FAR, i + NEAR
         far_key = join(key_at(user_keys, far), key_at(service_keys, far))
         prefetch_keys(pairs, far_key, join(key_at(user_keys, near), key_at(service_keys, near)))
         user, service = key_at(user_keys, i), service_keys[i]

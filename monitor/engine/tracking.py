@@ -94,6 +94,7 @@ class Tracker:
             *(state.tables[table]["evidence"] for table in FIELDS),
             state.services["shared"],
             state.services.searchable("evidence", "group"),
+            state.services["pinned"],
             state.services.changed,
             state.users.changed,
             state.groups.changed,
@@ -109,6 +110,9 @@ def forget(state: State, service: int) -> None:
         evidence[name] = np.zeros((), evidence.dtype[name])
     operations.forget(state, service)
     evidence["rate"]["calls"] = evidence["rate"]["born"] = evidence["rate"]["longest"] = 0
+
+
+_is_regular = step(rate.is_regular)
 
 
 @step
@@ -234,17 +238,25 @@ def _score(call: Record, service: Record, shared: Record) -> None:
 
 
 @step
+def _is_missed(service: Record, group: Record, is_alerting: bool) -> bool:
+    """Whether its coming and going can bear on an alert. Most of a wide fleet is seldom called."""
+    has_trouble = service.failed.level + service.bad.level + service.refused > 0
+    has_alert = is_alerting or group.alerting
+    return _is_regular(service.rate) or has_trouble or has_alert or service.stand_in
+
+
+@step
 def _sweep(
     stream: Record,
     services: np.ndarray,
     users: np.ndarray,
     groups: np.ndarray,
-    changed_services: np.ndarray,
-    changed_users: np.ndarray,
+    flags: tuple[np.ndarray, np.ndarray, np.ndarray],
     reviews: np.ndarray,
     count: int,
 ) -> int:
     """Look for the users and services that have fallen silent, or gone."""
+    alerting, changed_services, changed_users = flags
     time, number = stream.swept_at, stream.swept = stream.time, stream.number
     for row in range(stream.users):
         if rate.judge_presence(users[row].rate, time, number, stream.newest_user, stream.quiet):
@@ -253,7 +265,9 @@ def _sweep(
         service = services[row]
         newest = groups[service.group].newest if service.group else 0.0
         if rate.judge_presence(service.rate, time, number, newest, stream.quiet):
-            changed_services[row], count = True, _ask(reviews, count, _SERVICE, row)
+            changed_services[row] = True
+            if _is_missed(service, groups[service.group], alerting[row]):
+                count = _ask(reviews, count, _SERVICE, row)
     return count
 
 
@@ -295,6 +309,7 @@ def _track(
     streams: np.ndarray,
     shared_scores: np.ndarray,
     service_groups: np.ndarray,
+    alerting: np.ndarray,
     changed_services: np.ndarray,
     changed_users: np.ndarray,
     changed_groups: np.ndarray,
@@ -344,7 +359,8 @@ def _track(
                 stream.newest_user, stream.users = call.time, max(stream.users, call.user + 1)
                 user_turned |= stream.silencing
             changed_groups[call.group], service.retired = True, False
-            turned |= rate.count_call(service.rate, call.time, number)
+            if rate.count_call(service.rate, call.time, number):
+                turned |= stream.silencing or _is_missed(service, group, alerting[call.service])
             user_turned |= rate.count_call(user.rate, call.time, number) | call.review
             if call.no_upstream:
                 group.gap = max(rate.usual_gap(service.rate), f32(service.rate.calls == 1))
@@ -397,9 +413,8 @@ def _track(
             count = _ask(reviews, count, _SERVICE, call.service)
         enough = number >= stream.swept + SWEEP_CALLS * (stream.services + stream.users)
         if abs(call.time - stream.swept_at) >= (SWEEP_SECONDS if enough else SLOWEST_SWEEP):
-            count = _sweep(
-                stream, services, users, groups, changed_services, changed_users, reviews, count
-            )
+            flags = alerting, changed_services, changed_users
+            count = _sweep(stream, services, users, groups, flags, reviews, count)
         if count:
             return position + 1, count
     return len(calls), 0

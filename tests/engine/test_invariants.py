@@ -8,6 +8,7 @@ import pytest
 
 from monitor import TrustMonitor
 from monitor.engine.admission import RUN_LENGTH
+from monitor.engine.core.pipeline import DEPTH
 from monitor.errors import StateError
 from monitor.settings import Settings
 from tests.engine.streams import messy
@@ -62,6 +63,16 @@ def test_batch_boundaries_change_nothing(seed, settings):
     assert stored_rows(cut) == stored_rows(whole)
     assert whole.totals().duplicates and whole.totals().late and whole.alerts().num_rows
     assert all(whole.totals().evicted.values()) == (settings is TIGHT)
+
+
+@every_stream
+def test_calls_given_one_at_a_time_as_dicts_leave_the_same_state(seed, settings):
+    calls, single = messy(CALLS // 4, seed), new(settings)
+    for call in calls.to_pylist():
+        single.predict([call["user"]], [call["service"]])
+        single.observe([call])
+    whole = learned(calls, settings)
+    assert results(single) == results(whole) and stored_rows(single) == stored_rows(whole)
 
 
 @every_stream
@@ -138,7 +149,7 @@ def test_unusable_state_is_refused_and_nothing_is_lost(blob, message):
 
 @pytest.mark.parametrize("settings", [Settings(), TIGHT])
 def test_a_batch_long_enough_for_the_second_core_gives_the_same_state(settings):
-    calls = messy(3 * RUN_LENGTH, 4)
+    calls = messy(RUN_LENGTH + 1000 if settings is TIGHT else (DEPTH + 2) * RUN_LENGTH, 4)
     cut = new(settings)
     for batch in calls.to_batches(RUN_LENGTH // 4):
         cut.observe(batch)

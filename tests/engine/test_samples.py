@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from monitor import TrustMonitor
-from monitor.engine.scores.samples import CAPACITY, CONTEXT_BYTES, DEPTH
+from monitor.engine.scores.packed_contexts import CONTEXT_BYTES
+from monitor.engine.scores.samples import CAPACITY, DEPTH
 
 
 def sampled(**columns):

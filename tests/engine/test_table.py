@@ -14,7 +14,7 @@ from monitor.engine.core.table import Table
 def test_a_keyed_table_agrees_with_a_dict(seed):
     random = np.random.default_rng(seed)
     table, expected = KeyedTable(200, {}), {}
-    everything = np.arange(1, 400, dtype=np.uint64) * np.uint64(64)  # they crowd the same slots
+    everything = np.arange(1, 400, dtype=np.uint64) * np.uint64(2**31)  # they crowd the same slots
     for _ in range(60):
         keys = random.choice(everything, 50)
         rows = list(takewhile(lambda row: row >= 0, map(table.admit, keys)))
@@ -31,9 +31,9 @@ def test_a_keyed_table_agrees_with_a_dict(seed):
 
 def test_a_keyed_table_never_holds_more_than_its_capacity_while_it_grows():
     table = KeyedTable(1000, {})
-    for first in range(1, 1030, 37):
+    for key in range(1, 1030):
         held = table.size, table.rows
-        table.admit(np.arange(first, first + 37, dtype=np.uint64))
+        table.admit(key)
         assert table.rows is held[1] or 2 * held[0] <= 1000
     assert len(table) == 1000 == len(table.rows) - 1
 

@@ -161,8 +161,9 @@ class Alerts(Model):
             elif finding.cause and not finding.recovering:
                 self._open(name, table, row, finding.cause)
                 findings[name] = finding
-        if table != GROUPS and subjects["pinned"][row] != bool(findings):
-            subjects["pinned"][row], subjects.changed[row] = bool(findings), True
+        alerting = subjects["evidence"]["alerting"] if table == GROUPS else subjects["pinned"]
+        if alerting[row] != bool(findings):
+            alerting[row], subjects.changed[row] = bool(findings), True
         return findings
 
     def _open(self, kind: str, table: str, row: int, cause: str) -> None:

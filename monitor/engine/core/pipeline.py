@@ -1,49 +1,53 @@
 """Three stages on two cores, for stages that share no records."""
 
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 Stage = Callable[..., None]
 
+# So many runs may wait between two stages, which keeps the cores busy while one has a slow turn.
+DEPTH = 3
+
 
 class Pipeline:
     """Takes each run through the stages in turn. The caller's thread runs the middle one.
 
-    While it does, a second thread runs the last stage of the run before, and the first of the next.
+    The first stage works ahead of it, and the last behind, each on a thread of its own.
     """
 
     def __init__(self, first: Stage, middle: Stage, last: Stage) -> None:
         self._first, self._middle, self._last = first, middle, last
-        self._second_core = ThreadPoolExecutor(1, "passes")
-        self._begun: tuple[Future[None], tuple] | None = None
-        self._ending: Future[None] | None = None
+        self._ahead, self._behind = (ThreadPoolExecutor(1, "passes") for _ in range(2))
+        self._begun: deque[tuple[Future[None], tuple]] = deque()
+        self._ending: deque[Future[None]] = deque()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        with self._second_core:
-            if kind is None:
-                self.drain()
-        self._begun = self._ending = None
+        with self._ahead, self._behind:
+            try:
+                if kind is None:
+                    self.drain()
+            finally:
+                self._begun.clear()
+                self._ending.clear()
 
     def feed(self, *run: Any) -> None:
-        self._advance((self._second_core.submit(self._first, *run), run))
+        self._begun.append((self._ahead.submit(self._first, *run), run))
+        self._advance(DEPTH)
 
     def drain(self) -> None:
         """Finish every run that was fed."""
-        self._advance(None)
-        self._await(None)
+        self._advance(0)
 
-    def _advance(self, following: tuple[Future[None], tuple] | None) -> None:
-        begun, self._begun = self._begun, following
-        if begun:
-            begun[0].result()
-            self._middle(*begun[1])
-            self._await(self._second_core.submit(self._last, *begun[1]))
-
-    def _await(self, following: Future[None] | None) -> None:
-        ending, self._ending = self._ending, following
-        if ending:
-            ending.result()
+    def _advance(self, waiting: int) -> None:
+        while len(self._begun) > waiting:
+            begun, run = self._begun.popleft()
+            begun.result()
+            self._middle(*run)
+            self._ending.append(self._behind.submit(self._last, *run))
+        while len(self._ending) > 2 * waiting:
+            self._ending.popleft().result()

@@ -11,9 +11,9 @@ from numpy.lib.recfunctions import assign_fields_by_name
 
 from monitor.engine.core.kernel import record
 
-# A large table takes room for this many times its rows, so that it is seldom copied. The system
-# gives it memory only as the rows are written.
-_LARGE, _SPARE = 1 << 21, 16
+# A large table takes room for this many times its rows, up to its capacity, so that it is seldom
+# copied. The system gives it memory only as the rows are written.
+_LARGE, _SPARE = 1 << 22, 64
 
 Migration = Callable[[np.ndarray, np.ndarray, dict[str, list]], None]
 """Fills in new rows and their texts from the same rows as an earlier format stored them."""
@@ -45,7 +45,8 @@ class Table:
     blank, so a query for an unknown name reads the prior and allocates nothing.
     """
 
-    capacity = 1 << 31
+    capacity = 0
+    """The most rows that it will need, if that is known."""
 
     def __init__(self, fields: dict[str, np.dtype | str], texts: tuple[str, ...] = ()) -> None:
         self.size = 0

@@ -127,12 +127,11 @@ def _weigh(detector: Record, trial: Trial, rule: Rule) -> bool:
 def _count_in_slots(detector: Record, trial: Trial, rule: Rule) -> float:
     """Count a hit, and return the hits of the last `blip` seconds or a little more."""
     slot, slots = int(trial.time * (SLOTS - 1) / max(rule.blip, 1e-3)), detector.slots
-    for passed in range(max(detector.slot, slot - SLOTS) + 1, slot + 1):
-        slots[passed % SLOTS] = 0
+    passed, here, total = slot - detector.slot, slot % SLOTS, f32(0)
     detector.slot = slot
-    slots[slot % SLOTS] += trial.weight
-    total = f32(0)
     for index in range(SLOTS):
+        age = here - index + SLOTS * (index > here)
+        slots[index] = slots[index] * f32(age >= passed) + trial.weight * f32(age == 0)
         total += slots[index]
     return total
 

@@ -56,6 +56,7 @@ PAIR = record(path=PATH, failed=ODDS_RATIO, bad=ODDS_RATIO, latency=PATH_LATENCY
 GROUP = record(
     newest="f8",  # when its latest member was first called
     worked="?",  # one of its services has had more than health checks
+    alerting="?",
     best="i4",
     most_usual="f4",
     silenced="?",

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from monitor.engine.admission import UNGROUPED_ROW
+from monitor.engine.core.directory import row_of
 from monitor.engine.core.kernel import Record, f32, loop, step
-from monitor.engine.core.keyed_table import row_of
 from monitor.engine.core.keys import join, key_of
 from monitor.engine.core.prefetch import prefetch_start, upcoming
 from monitor.engine.core.state import State

@@ -15,6 +15,9 @@ from monitor.settings import Settings
 # Filing rewrites the pages of the hour and the day, which hold some 50 slots for each active
 # service. So it waits for as many cells, within these bounds, to add a constant to each one's cost.
 CELLS_A_SERVICE, FEWEST_CELLS, MOST_CELLS = 64, 1 << 14, 1 << 19
+# A call joins an open cell only if a small index still has that, by its row and some bits of its
+# hash. Else it opens another, which is quicker than a search, and filing adds the two up.
+_RECENT = 1 << 16
 _AHEAD = 16  # further than in other passes, as each call takes so little time
 
 
@@ -71,7 +74,7 @@ class PeriodTotals(Model):
     def _reindex(self) -> None:
         table = self.state.tables["history_cells"]
         self._room = max(int(self.state.stream["periods"]["room"][0]), FEWEST_CELLS)
-        self._index = np.zeros(1 << (2 * self._room - 1).bit_length(), np.int32)
+        self._index = np.zeros(_RECENT, np.int32)
         _link(self._index, table["cell"], table.size)
         self._indexed = self.state.loads
         self._count.release()
@@ -87,33 +90,26 @@ class PeriodTotals(Model):
 
 
 @step
-def _home(cell: Record) -> int:
-    """Where the search for a cell starts. One minute's slots of a service lie together."""
+def _hash(cell: Record) -> int:
+    """One minute's slots of a service lie together in the index."""
     key = np.uint64(cell.serial) << np.uint64(32) | np.uint64(cell.minute)
     return np.int64(scramble(key)) + cell.slot
 
 
 @step
-def _place(index: np.ndarray, cells: np.ndarray, wanted: Record) -> int:
-    """Where in the index a cell is, or belongs."""
-    place = _home(wanted) & (len(index) - 1)
-    while index[place]:
-        cell = cells[index[place] - 1]
-        if (
-            cell.serial == wanted.serial
-            and cell.minute == wanted.minute
-            and cell.slot == wanted.slot
-        ):
-            break
-        place = (place + slots.SLOTS + 1) & (len(index) - 1)  # odd, so it reaches every place
-    return place
+def _entry(cell: Record, row: int) -> np.int32:
+    return np.int32(_hash(cell) >> 32 & -MOST_CELLS | row)
+
+
+@step
+def _is_same(cell: Record, other: Record) -> bool:
+    return (cell.serial, cell.minute, cell.slot) == (other.serial, other.minute, other.slot)
 
 
 @loop
 def _link(index: np.ndarray, cells: np.ndarray, size: int) -> None:
-    """Fill an open-addressing index, at most half full, with each cell's row plus one."""
     for row in range(size):
-        index[_place(index, cells, cells[row])] = row + 1
+        index[_hash(cells[row]) % _RECENT] = _entry(cells[row], row)
 
 
 @loop
@@ -144,18 +140,17 @@ def _count(
     size: int,
 ) -> tuple[int, int]:
     """Add cells to the open ones until one finds no room. Return its position, and the new size."""
-    mask = len(index) - 1
     for position in range(start, len(new)):
         cell = new[position]
-        prefetch(index, _home(ahead(new, position, 2 * _AHEAD)) & mask)
-        prefetch(cells, index[_home(ahead(new, position, _AHEAD)) & mask] - 1)
-        place = _place(index, cells, cell)
-        if index[place]:
-            cells[index[place] - 1].weight += cell.weight
+        prefetch(index, _hash(ahead(new, position, _AHEAD)) % _RECENT)
+        place = _hash(cell) % _RECENT
+        row = index[place] % MOST_CELLS
+        if index[place] == _entry(cell, row) and row < size and _is_same(cells[row], cell):
+            cells[row].weight += cell.weight
         elif size < room:
-            cells[size], size = cell, size + 1
-            index[place] = size
+            row, size = size, size + 1
+            cells[row], index[place] = cell, _entry(cell, row)
         else:
             return position, size
-        changed[index[place] - 1] = True
+        changed[row] = True
     return len(new), size

@@ -7,7 +7,7 @@ between calls will not do, as it spans a few dozen calls and reporters send thei
 import numpy as np
 
 from monitor.engine.core.binding import Binding
-from monitor.engine.core.kernel import loop, record
+from monitor.engine.core.kernel import f32, loop, record
 from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.model import KernelModel
@@ -36,8 +36,8 @@ def _count(services: np.ndarray, calls: np.ndarray) -> None:
     for position, call in enumerate(calls):
         prefetch(services, upcoming(calls, position).service)
         counts, window = services[call.service], int(call.time / WINDOW)
-        if window != counts.window:
-            counts.previous = counts.current if window == counts.window + 1 else 0
-            counts.window, counts.current = window, 0
-        if not call.age:
-            counts.current += call.weight
+        # Without branches: where calls are sparse, no processor could predict them.
+        stays, follows = window == counts.window, window == counts.window + 1
+        counts.previous = counts.previous * f32(stays) + counts.current * f32(follows)
+        counts.current = counts.current * f32(stays) + call.weight * f32(not call.age)
+        counts.window = window

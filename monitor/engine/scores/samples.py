@@ -11,7 +11,6 @@ those that follow a surprising bad call. Only explanations read them, as they wo
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from monitor.engine.core.kernel import Record, clip, loop, record, step, uniform
 from monitor.engine.core.keys import key_of
@@ -20,9 +19,8 @@ from monitor.engine.core.state import State
 from monitor.engine.core.table import Table
 from monitor.engine.evidence.sampling import heaviest_after
 from monitor.engine.model import Model
+from monitor.engine.scores.packed_contexts import pack, unpack
 from monitor.inputs.call_columns import CallColumns
-from monitor.inputs.calls import CALL
-from monitor.inputs.context import leading_entries
 from monitor.settings import Settings
 
 CAPACITY = 2**17
@@ -39,12 +37,10 @@ TROUBLE_DEPTH = 256
 """So many of an incident's first calls are all kept, and then about as many in each `SPAN`."""
 LEAD_IN_DEPTH, LEAD_IN_CALLS, SURPRISING_TRUST = 16, 10, 0.9
 """A service's places for the calls that follow a bad one, and how many do, at over this trust."""
-CONTEXT_BYTES = 1024
-"""A sampled call keeps as many entries of its context as fit in this."""
 
 _REGULAR, _TROUBLE, _LEAD_IN = range(3)
 _PLACES = CAPACITY + 2 * EXTRA_CAPACITY
-_SEPARATOR = "\x1f"
+_TEXTS = ("context", "operation")
 _NUMBERS = (
     "response_time",
     "throughput",
@@ -84,7 +80,7 @@ class Samples(Model):
             )
         },
     }
-    texts = {"samples": ("context", "operation")}
+    texts = {"samples": _TEXTS}
 
     # The row of each place in use. It follows from the rows, so it is not stored.
     _row_of: np.ndarray
@@ -104,11 +100,8 @@ class Samples(Model):
         table.reserve(min(table.size + count, _PLACES))
         table.size, has_contexts = self._keep.run(calls, chosen, count, table.size)
         self._indexed = table, table.size
-        if has_contexts or "context" in source.columns:
-            self._keep_contexts(source, chosen["position"][:count], chosen["row"][:count])
-        if self.state.routes.size or "operation" in source.columns:
-            names = source.names_at("operation", chosen["position"][:count])
-            table.texts["operation"][chosen["row"][:count]] = names
+        if has_contexts or self.state.routes.size or not source.columns.keys().isdisjoint(_TEXTS):
+            self._keep_texts(source, chosen["position"][:count], chosen["row"][:count])
 
     def table(self, explained: str | None = None) -> pa.Table:
         """The sampled calls of the services that are still known, oldest first.
@@ -135,15 +128,15 @@ class Samples(Model):
             columns[name] = pa.array(kept[name][rows], from_pandas=True)
         if explained is not None:
             columns["extra"] = pa.array(kept["extra"][rows])
-        return pa.table(columns | {"context": _unpack(table.texts["context"][rows])})
+        return pa.table(columns | {"context": unpack(table.texts["context"][rows])})
 
-    def _keep_contexts(self, source: CallColumns, positions: np.ndarray, rows: np.ndarray) -> None:
+    def _keep_texts(self, source: CallColumns, positions: np.ndarray, rows: np.ndarray) -> None:
         texts, contexts = self.state.tables["samples"].texts, source.columns.get("context")
-        if contexts is not None and len((contexts := contexts.take(positions)).keys):
-            texts["context"][rows] = _pack(contexts)
+        packed = [None] if contexts is None else pack(contexts, positions)
+        texts["context"][rows] = packed
+        texts["operation"][rows] = source.names_at("operation", positions)
+        if any(packed):
             self.state.stream["sampling"]["has_contexts"] = True
-        else:
-            texts["context"][rows] = None
 
     def _places(self) -> tuple:
         """Catch up with a restore, which replaces the table or adds rows. No row changes place."""
@@ -154,24 +147,6 @@ class Samples(Model):
         self._row_of[table["call"]["place"][size : table.size]] = np.arange(size, table.size)
         keys = state.services["key"], state.users["key"]
         return *keys, state.stream["sampling"], self._row_of, table["call"], table.changed
-
-
-def _pack(contexts: pa.MapArray) -> np.ndarray:
-    """Join each map's keys and values into one text. `contexts` must not be a slice."""
-    contexts = leading_entries(contexts, CONTEXT_BYTES)
-    keys, values = (
-        pc.replace_substring(texts, _SEPARATOR, "\N{REPLACEMENT CHARACTER}")
-        for texts in (contexts.keys, contexts.items)
-    )
-    entries = pc.binary_join_element_wise(keys, values, _SEPARATOR)
-    lists = pa.ListArray.from_arrays(contexts.offsets, entries, mask=contexts.is_null())
-    return pc.binary_join(lists, _SEPARATOR).to_numpy(zero_copy_only=False)
-
-
-def _unpack(texts: np.ndarray) -> pa.MapArray:
-    parts = pc.split_pattern(pa.array(texts, pa.string()), _SEPARATOR)
-    flat, offsets = parts.flatten(), parts.offsets.to_numpy() // 2
-    return pa.MapArray.from_arrays(offsets, flat[::2], flat[1::2], CALL.field("context").type)
 
 
 @step
