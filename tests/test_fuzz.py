@@ -8,14 +8,13 @@ import os
 import random
 import re
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 
 from monitor import TrustMonitor
 from monitor.cluster.envelopes import Envelope, Place
-from monitor.cluster.notes import HEADER, Note, note_of
+from monitor.cluster.notes import Note, note_of
 from monitor.errors import TrustmonError
 from monitor.inputs import records
 from monitor.inputs.calls import CALL, conform, without_timing
@@ -117,7 +116,7 @@ PARSERS = {
     ),
     "addresses": (text(base_url), [b"https://[::1]:9480/v1/invocations"]),
     "notes": (
-        lambda data: note_of(SimpleNamespace(headers=[(HEADER, data)])),
+        note_of,
         [Note({"malformed": 2}, retire="a").header()[1]],
     ),
     "envelopes": (Envelope.decode, [Envelope("a:0", Place(0), Place(1), retire="a").encode()]),

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -18,6 +19,7 @@ from monitor.cluster.dead_letters import send_dead_letters
 from monitor.cluster.envelopes import Envelope, Place
 from monitor.cluster.kafka.lanes import Cursor, Fetch
 from monitor.cluster.kafka.sender import Record, Sender
+from monitor.cluster.kafka.unpacking import Records
 from monitor.cluster.notes import Note, note_of
 from monitor.cluster.routes import Routes
 from monitor.cluster.topics import Topics
@@ -78,6 +80,7 @@ class Decoder:
         self._source = cursor.topic.source(cursor.partition)
         self._origin: int | None = None
         self._done = 0
+        self._is_behind = False
 
     async def run(self) -> None:
         """Find where to begin, and keep the group's offset up to date."""
@@ -92,6 +95,7 @@ class Decoder:
                 reported = done
 
     async def handle(self, fetch: Fetch) -> None:
+        self._is_behind = fetch.is_behind
         try:
             await self._forward(fetch)
             self._done = fetch.end
@@ -101,34 +105,38 @@ class Decoder:
             self._cursor.seek(self._done)
 
     async def _forward(self, fetch: Fetch) -> None:
-        records, start, first = fetch.records, fetch.start, 0
-        notes = [note_of(record) if record.headers else None for record in records]
-        values, stamps = [record.value for record in records], _timestamps(records)
+        records, start = fetch.records, fetch.start
+        notes = {n: note for n, value in records.notes.items() if (note := note_of(value))}
+        stamps, first, noted = _timestamps(records), 0, deque(notes)
         # An operator's change ends a stretch, to keep its place among the calls.
-        stops = deque(n + 1 for n, note in enumerate(notes[:-1]) if note and note.is_change)
+        stops = deque([*(n + 1 for n, note in notes.items() if note.is_change), len(records)])
         while True:
-            part = slice(first, stops[0] if stops else None)
-            decoded = _decode(values[part], self._shared.settings, stamps[part])
+            part = slice(first, stops[0])
+            decoded = _decode(records.values[part], self._shared.settings, stamps[part])
             part = slice(first, first := first + decoded.records)
-            end = records[first - 1].offset + 1 if first < len(records) else fetch.end
-            await self._send(records[part], notes[part], stamps[part], decoded, start, end)
+            end = int(records.offsets[first - 1]) + 1 if first < len(records) else fetch.end
+            own = {}
+            while noted and noted[0] < first:
+                own[noted[0] - part.start] = notes[noted[0]]
+                noted.popleft()
+            await self._send(records.take(part), own, stamps[part], decoded, start, end)
             if first == len(records):
                 return
-            if stops and stops[0] == first:
+            if stops[0] == first:
                 stops.popleft()
             start = self._done = end
             del decoded  # or two would be in memory
 
     async def _send(
         self,
-        records: list[Any],
-        notes: list[Note | None],
+        records: Records,
+        notes: dict[int, Note],
         stamps: np.ndarray,
         decoded: Decoded,
         start: int,
         end: int,
     ) -> None:
-        shared = self._shared
+        shared, source = self._shared, f"{self._cursor.topic.name}/{self._cursor.partition}"
         # A producer whose clock is behind stamps its records as wrongly as its calls.
         arrivals = np.maximum(stamps, shared.earliest_arrival(self._source, start))
         calls = stamp_arrival(decoded.batch.calls, arrivals[decoded.record])
@@ -136,11 +144,11 @@ class Decoder:
         for warning in decoded.batch.warnings:
             _warn_once(warning)
         shared.count_skipped(decoded.batch.skipped)
-        await send_dead_letters(shared.sender, shared.topics.dead_letters, records, refused)
+        await send_dead_letters(shared.sender, shared.topics.dead_letters, source, records, refused)
         metrics.CALLS.inc(len(calls))
         metrics.DEAD_LETTERS.inc(len(refused))
 
-        note = (notes[-1] if notes else None) or Note()
+        note = notes.get(len(records) - 1) or Note()
         blank = Envelope(
             self._source,
             Place(start),
@@ -152,9 +160,10 @@ class Decoder:
             unsilence=note.unsilence,
             times=tuple(pc.min_max(calls["time"]).as_py().values()) if len(calls) else None,
             ends=shared.ends,
+            is_behind=self._is_behind,
         )
         first = replace(blank, rejected=_count(records, refused, notes))
-        offsets = np.array([record.offset for record in records], np.int64)[decoded.record]
+        offsets = records.offsets[decoded.record]
         parts = enumerate(await self._split(calls, offsets))
         queues = [(blank if shard else first).fill(*part) for shard, part in parts]
         # One envelope a shard is under way at a time, so that none can overtake a failed one.
@@ -175,7 +184,7 @@ class Decoder:
         return [(calls.take(part), offsets[part]) for part in rows]
 
 
-def _decode(values: list[Any], settings: InputsSettings, stamps: np.ndarray) -> Decoded:
+def _decode(values: Sequence[Any], settings: InputsSettings, stamps: np.ndarray) -> Decoded:
     """Decode the first records. A fault of ours costs the record that meets it, not the worker."""
     try:
         return decode_records(values, settings, stamps)
@@ -200,20 +209,20 @@ def _by_record(decoded: Decoded) -> dict[int, list[Rejection]]:
     return refused
 
 
-def _timestamps(records: list[Any]) -> np.ndarray:
+def _timestamps(records: Records) -> np.ndarray:
     """The records' timestamps. A producer's clock may be wrong, so ours is the limit."""
-    stamps, now = np.array([record.timestamp for record in records], float) / 1000, time.time()
+    stamps, now = records.timestamps / 1000, time.time()
     return np.where(stamps > 0, np.minimum(stamps, now), now)
 
 
 def _count(
-    records: list[Any], refused: dict[int, list[Rejection]], notes: list[Note | None]
+    records: Records, refused: dict[int, list[Rejection]], notes: dict[int, Note]
 ) -> dict[str, list[tuple[int, int]]]:
     """The rows that this decoder or a front refused, as an envelope lists them."""
     here = ((index, Counter(r.reason for r in rows)) for index, rows in refused.items())
-    at_fronts = ((index, note.rejected) for index, note in enumerate(notes) if note)
+    at_fronts = ((index, note.rejected) for index, note in notes.items())
     rejected = defaultdict(list)
     for index, counts in (*here, *at_fronts):
         for reason, count in counts.items():
-            rejected[reason].append((records[index].offset, count))
+            rejected[reason].append((int(records.offsets[index]), count))
     return dict(rejected)

@@ -49,6 +49,8 @@ class Envelope(msgspec.Struct, frozen=True):
     """The earliest and latest time of the stretch's calls, in any shard."""
     ends: dict[str, int] = {}
     """Where each partition ended, a moment before."""
+    is_behind: bool = False
+    """Whether more records were waiting in this one."""
 
     def encode(self) -> bytes:
         return bytes([FORMAT]) + msgspec.msgpack.encode(self)

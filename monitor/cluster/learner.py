@@ -36,7 +36,7 @@ class Learner:
         self._journal = Journal(store, settings)
         self._progress = Progress()
         self._engine = asyncio.Lock()
-        self._has_news = False
+        self._has_news = self._is_behind = False
         self._reached = 0  # the furthest offset that any learner of this shard has committed
 
     async def run(self) -> None:
@@ -56,15 +56,16 @@ class Learner:
                 await asyncio.to_thread(self._learn, fetch)
 
     def _learn(self, fetch: Fetch) -> None:
-        envelopes = [Envelope.decode(record.value) for record in fetch.records]
+        records = fetch.records
+        envelopes = list(map(Envelope.decode, records.values))
         self._progress.apply(envelopes, self._journal.monitor)
         self._progress.offset = fetch.end
         self._has_news |= any(envelope.start != envelope.end for envelope in envelopes)
-        pairs = zip(fetch.records, envelopes, strict=True)
-        if with_calls := [record for record, envelope in pairs if envelope.times]:
-            last = with_calls[-1]
-            is_rebuilding = last.offset < self._reached  # reading a call again is not its arrival
-            self._progress.last_call = last.timestamp / 1000 if is_rebuilding else time.time()
+        if with_calls := [n for n, envelope in enumerate(envelopes) if envelope.times]:
+            offset, stamp = (c[with_calls[-1]] for c in (records.offsets, records.timestamps))
+            is_rebuilding = offset < self._reached  # reading a call again is not its arrival
+            self._progress.last_call = int(stamp) / 1000 if is_rebuilding else time.time()
+        self._is_behind = fetch.is_behind or any(last.is_behind for last in envelopes[-1:])
 
     async def _recover(self) -> None:
         cursor, journal = self._cursor, self._journal
@@ -100,10 +101,18 @@ class Learner:
                         self._cursor.seek(None)
                         raise
                 dispatcher.release()
-                await asyncio.sleep(min(max(GATHER, 3 * (time.monotonic() - started)), HEARTBEAT))
+                await self._gather(time.monotonic() - started)
         finally:
             for task in tasks:
                 task.cancel()
+
+    async def _gather(self, taken: float) -> None:
+        """Wait for the next commit. A backlog is learned first, since most rows change again."""
+        began, wait = time.monotonic(), min(max(GATHER, 3 * taken), HEARTBEAT)
+        while (left := (HEARTBEAT if self._is_behind else wait) - time.monotonic() + began) > 0:
+            if self._is_behind:
+                wait = GATHER
+            await asyncio.sleep(min(left, GATHER / 10 if self._is_behind else GATHER))
 
     async def _reconfigure(self, dispatcher: Dispatcher) -> None:
         if (settings := self.settings) is not self._journal.settings:

@@ -2,7 +2,7 @@
 
 import logging
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
@@ -10,6 +10,7 @@ from monitor.inputs.calls import MAX_ROWS
 from monitor.inputs.silences import MAX_ID_BYTES, Silence
 
 HEADER = "trustmon"
+_MOST_BYTES = 64 << 10
 
 Reason = Annotated[str, msgspec.Meta(pattern=r"^[a-z_]{1,40}$")]
 Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)]
@@ -39,11 +40,13 @@ class Note(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return HEADER, msgspec.json.encode(self)
 
 
-def note_of(record: Any) -> Note | None:
-    """The record's note. Another program's header of the same name is none."""
-    value = dict(record.headers).get(HEADER)
+def note_of(value: bytes) -> Note | None:
+    """The note in a record's header. Another program's header of the same name is none."""
+    if len(value) > _MOST_BYTES:
+        _warn_once("it is too long")
+        return None
     try:
-        return msgspec.json.decode(value, type=Note) if value else None
+        return msgspec.json.decode(value, type=Note)
     except (ValueError, RecursionError) as error:
         _warn_once(str(error)[:200])
         return None

@@ -71,7 +71,7 @@ class CallProducer:
 
     async def _may_be_borrowed(self, topic: Topic) -> bool:
         if records := await self.broker.oldest_records(topic):
-            return any(record.value and record.value[:4] != MAGIC for record in records)
+            return any(value and value[:4] != MAGIC for _, value in records)
         return any(await self.broker.ends(topic))  # retention has left no sign of whose it is
 
     def _record(self, value: bytes | None) -> Record:

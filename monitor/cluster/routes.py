@@ -68,11 +68,11 @@ class Routes:
 
     async def _read_to(self, end: int) -> None:
         while self._offset < end:
-            for record in await self._broker.read(self._topic, self._offset):
-                claims = np.frombuffer(record.value, _CLAIM)
+            for offset, value in await self._broker.read(self._topic, self._offset):
+                claims = np.frombuffer(value, _CLAIM)
                 claims = claims[self._homes[claims["slot"]] == 0]
                 self._homes[claims["slot"]] = claims["shard"] + 1
-                self._offset = record.offset + 1
+                self._offset = offset + 1
 
 
 def _hashes(names: pa.Array) -> np.ndarray:

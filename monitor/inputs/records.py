@@ -18,6 +18,7 @@ from monitor.inputs.ipc import MAGIC, count_rows, decode_arrow, encode_arrow
 from monitor.inputs.mapping import Mapper
 from monitor.inputs.otlp.messages import JSON_KEY, from_json, from_protobuf
 from monitor.inputs.otlp.spans import unruled_rows, with_rules
+from monitor.inputs.packed import Packed
 from monitor.inputs.rows import (
     JSON_ERRORS,
     JSON_OPENERS,
@@ -32,6 +33,7 @@ from monitor.inputs.rows import (
     validate_rows,
     with_places,
 )
+from monitor.inputs.uniform import validate_uniform
 from monitor.inputs.validation import validate
 from monitor.settings.inputs import InputsSettings
 
@@ -117,6 +119,9 @@ def decode_records(
     as take little memory together: call it again for the rest.
     """
     arrivals = np.broadcast_to(np.asarray(arrivals, np.float64), len(values))
+    if isinstance(values, Packed) and (uniform := validate_uniform(values, settings, arrivals)):
+        return _locate([uniform[0]], uniform[1])
+    values = list(values)
     if (singles := _single_calls(values)) is not None:
         return _locate([validate(singles, settings, arrivals)], np.ones(len(values), np.int64))
     batches, counts, size, total = list[Batch](), list[int](), 0, 0
@@ -147,7 +152,7 @@ def listed_calls(value: Any) -> list[Any]:
 
 
 def _single_calls(values: Sequence[Any]) -> list[dict[str, Any]] | None:
-    """Read the commonest fetch, one call a record, with no Python step for each record."""
+    """Read one call a record, however it is spelled, with no Python step for each record."""
     with suppress(*JSON_ERRORS, TypeError, KeyError):
         if max(map(len, values)) > MAX_OBJECTS:
             return None

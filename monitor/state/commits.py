@@ -12,7 +12,7 @@ from monitor.engine.core.state import Part, State
 from monitor.inputs.calls import Batch
 from monitor.inputs.ipc import encode_arrow
 from monitor.settings import Settings
-from monitor.state.frames import Frames, compress, decompress, framed
+from monitor.state.frames import Frames, compressed, decompress, framed
 
 if TYPE_CHECKING:
     from monitor.trust_monitor import TrustMonitor
@@ -64,7 +64,7 @@ class Commit(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def encode(self, state: State | None = None, parts: Iterable[Part] = ()) -> Iterator[bytes]:
         """The entry's chunks. Rows are read as these are taken, so few are in memory twice."""
-        rows = (compress(state.encode({p.table: p.numbers})) for p in parts) if state else ()
+        rows = compressed(state.encode({p.table: p.numbers}) for p in parts) if state else ()
         return framed(chain([msgspec.msgpack.encode(self)], rows))
 
 

@@ -2,7 +2,10 @@
 
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from io import BytesIO
 from math import inf
 
@@ -16,6 +19,7 @@ _MAGIC = b"trustmon"
 _PREFIX = struct.Struct("<8sII")  # magic, format, CRC-32 of the body
 _LENGTH = struct.Struct("<Q")  # format 1 has none, since its one frame is the whole entry
 _GATHERED_BYTES = 256 << 10  # a smaller chunk would cost a store more in calls than in bytes
+_THREADS = 2
 _DAMAGED = "the stored state is damaged: restore it with `trustmon state import`"
 
 
@@ -74,9 +78,20 @@ class Frames:
         return bool(self._rest)
 
 
-def compress(data: bytes) -> bytes:
-    """Rows are mostly zeros, and shrink to about a quarter."""
-    return _LENGTH.pack(len(data)) + memoryview(pa.Codec("zstd", 1).compress(data))
+def compressed(bodies: Iterable[bytes]) -> Iterator[bytes]:
+    """Rows are mostly zeros, and shrink to about a quarter. Large ones do so on other cores."""
+    pending: deque[Callable[[], bytes]] = deque()
+    with ThreadPoolExecutor(_THREADS, "compress") as pool:
+        for body in bodies:
+            work = partial(_compress, body)
+            pending.append(pool.submit(work).result if len(body) > _GATHERED_BYTES else work)
+            if len(pending) > 2 * _THREADS:
+                yield pending.popleft()()
+        yield from (result() for result in pending)
+
+
+def _compress(data: bytes) -> bytes:
+    return _LENGTH.pack(len(data)) + memoryview(pa.Codec("zstd", -1).compress(data))
 
 
 def decompress(body: bytes) -> memoryview:

@@ -46,8 +46,8 @@ async def test_a_compressed_backlog_is_inflated_a_little_at_a_time(rig, monkeypa
 
     async def note_and_handle(lane, fetch):
         cursors.add(fetch.cursor)
-        waiting = (r for cursor in cursors for each in cursor.waiting for r in each.records)
-        held.append(sum(len(record.value) for record in waiting))
+        waiting = (each.records for cursor in cursors for each in cursor.waiting)
+        held.append(sum(len(value) for records in waiting for value in records.values))
         await handle(lane, fetch)
 
     monkeypatch.setattr(decoder.Decoder, "handle", note_and_handle)
@@ -72,3 +72,11 @@ async def test_a_record_that_meets_a_fault_of_ours_costs_only_itself(rig, monkey
     rig.worker()
     await rig.settled(await rig.front(), 10)
     assert "MemoryError" in (await causes(rig))[5]["message"]
+
+
+async def test_a_record_with_a_million_headers_is_learned(rig):
+    await rig.create_topic()
+    producer = await rig.producer(compression_type="zstd", max_request_size=100 << 20)
+    await producer.send_and_wait(rig.topic, call(), headers=[("", b"")] * 1_000_000)
+    rig.worker()
+    await rig.settled(await rig.front(), 1)

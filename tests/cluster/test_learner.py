@@ -12,7 +12,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from monitor.cluster import learner
-from monitor.cluster.kafka import consumer
+from monitor.cluster.kafka import unpacking
 from monitor.delivery.liveness import Liveness
 from monitor.inputs.records import encode_arrow
 from monitor.serve.metrics.budget import Budget
@@ -126,7 +126,7 @@ async def test_a_rebuild_tells_no_one_of_an_incident_long_over(rig, monkeypatch)
         await rig.until(lambda: not self._has_news)
 
     monkeypatch.setattr(Liveness, "is_live", lambda *_: True)
-    monkeypatch.setattr(consumer, "MAX_RECORDS", 1)
+    monkeypatch.setattr(unpacking, "FETCH_RECORDS", 1)
     monkeypatch.setattr(learner.Learner, "handle", handle_and_wait)
     await rig.produce(encode_arrow(incident("new", time.time() - 420, 420)))
     rig.worker(alerts={"webhook": str(receiver.make_url("/"))})

@@ -15,6 +15,7 @@ from monitor.cluster import metrics
 from monitor.cluster.kafka.broker import Topic
 from monitor.cluster.kafka.consumer import FAUST_LOG, FetchConsumer
 from monitor.cluster.kafka.lanes import Cursor, Fetch, Lane
+from monitor.cluster.kafka.unpacking import compile_ahead
 from monitor.errors import TrustmonError
 from monitor.retries import PAUSE, retry
 from monitor.settings.cluster import ClusterSettings
@@ -40,6 +41,7 @@ async def run_agents(
     group: str, settings: ClusterSettings, lanes: Mapping[Topic, Callable[[Cursor], Lane]]
 ) -> None:
     """Work until cancelled, or until a lane raises. Faust would carry on past the error."""
+    await asyncio.to_thread(compile_ahead)
     await _Agents(group, settings, lanes).run()
 
 

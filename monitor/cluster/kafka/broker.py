@@ -9,7 +9,6 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.protocol.admin import CreateTopicsRequest
 
-from monitor.cluster.kafka import inflation  # noqa: F401 (it bounds every read)
 from monitor.cluster.kafka.connection import client_options, kafka_errors, knock
 from monitor.cluster.kafka.metadata import DescribeTopic
 from monitor.errors import SettingsError, TrustmonError
@@ -68,7 +67,7 @@ class Broker:
         ends = {topic: await self.ends(topic) for topic in topics}
         return {t.source(n): end for t in ends for n, end in enumerate(ends[t]) if end}
 
-    async def oldest_records(self, topic: Topic) -> list[Any]:
+    async def oldest_records(self, topic: Topic) -> list[tuple[int, Any]]:
         """The first record that each partition still has."""
         partitions = [TopicPartition(topic.name, index) for index in range(topic.partitions)]
         async with self._connected() as consumer:
@@ -79,14 +78,18 @@ class Broker:
                 records += (await self.read(topic, starts[key], key.partition))[:1]
         return records
 
-    async def read(self, topic: Topic, offset: int, number: int = 0) -> list[Any]:
-        """Some records of one partition, from an offset that exists."""
+    async def read(self, topic: Topic, offset: int, number: int = 0) -> list[tuple[int, Any]]:
+        """Some offsets and values of one partition, from an offset that exists."""
+        from monitor.cluster.kafka.inflation import in_columns  # slow to import
+
         partition = TopicPartition(topic.name, number)
         async with self._connected() as consumer:
             if consumer.assignment() != {partition}:
                 consumer.assign([partition])
             consumer.seek(partition, offset)
-            return (await consumer.getmany(timeout_ms=1000)).get(partition, [])
+            with in_columns({}):
+                records = (await consumer.getmany(timeout_ms=1000)).get(partition)
+        return list(zip(records.offsets.tolist(), records.values, strict=True)) if records else []
 
     async def close(self) -> None:
         consumer, self._consumer = self._consumer, None

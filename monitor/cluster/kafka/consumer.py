@@ -17,12 +17,14 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from faust.transport.drivers import aiokafka as driver
 
 from monitor.cluster.kafka.connection import client_options, kafka_errors
-from monitor.cluster.kafka.inflation import has_room, sharing
+from monitor.cluster.kafka.inflation import has_room, in_columns
 from monitor.cluster.kafka.lanes import Cursor, Fetch, in_thread_of
+from monitor.cluster.kafka.unpacking import Records
 from monitor.errors import TrustmonError, UnavailableError
 from monitor.retries import PAUSE
 
-MAX_RECORDS = 10_000
+POLL_MS, BACKLOG_POLL_MS = 100, 20
+"""How long a broker may wait for records. The next request waits too, even for a backlog."""
 IDLE_FETCH = 5.0
 """A quiet partition gives an empty fetch this often."""
 
@@ -49,7 +51,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             metadata_max_age_ms=10_000,
             max_partition_fetch_bytes=4 << 20,
             fetch_min_bytes=256 << 10,  # so that a trickle is gathered into ten fetches a second
-            fetch_max_wait_ms=100,
+            fetch_max_wait_ms=POLL_MS,
             retry_backoff_ms=250,
             **client_options(cluster),
         )
@@ -108,11 +110,13 @@ class FetchConsumer(driver.Consumer):
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:  # noqa: ASYNC109
         held = Counter[str]()
         for key, cursor in self.cursors.items():
-            held[key.topic] += sum(fetch.size for fetch in cursor.waiting)
+            held[key.topic] += sum(fetch.records.nbytes for fetch in cursor.waiting)
         hungry = {k: c for k, c in self.cursors.items() if c.is_hungry and has_room(held[k.topic])}
         laps = {key: cursor.lap for key, cursor in hungry.items()}
         offsets = {key: cursor.next or 0 for key, cursor in hungry.items()}
         is_busy = any(c.waiting for key, c in self.cursors.items() if key not in hungry)
+        has_backlog = any(fetch.is_behind for c in self.cursors.values() for fetch in c.waiting)
+        self.client._fetcher._fetch_max_wait_ms = BACKLOG_POLL_MS if has_backlog else POLL_MS
         try:
             async with kafka_errors(timeout=None):  # it waits for a rebalance to end
                 read = self._read(offsets, held, wait=0.01 if is_busy else 0.25)
@@ -122,11 +126,11 @@ class FetchConsumer(driver.Consumer):
             await asyncio.sleep(PAUSE)
             return {}
         events, now = {}, time.monotonic()
-        for key, (start, end, records, size) in stretches.items():
+        for key, (start, end, records, is_behind) in stretches.items():
             cursor = hungry[key]
             is_due = end != cursor.next or now > self._served.get(key, 0) + IDLE_FETCH
             if cursor.lap == laps[key] and is_due:
-                fetch = Fetch(cursor, start, end, records, size)
+                fetch = Fetch(cursor, start, end, records, is_behind)
                 cursor.next, self._served[key] = end, now
                 cursor.waiting.append(fetch)
                 # Faust drops an event whose offset is below the last, so they get serial numbers.
@@ -136,7 +140,7 @@ class FetchConsumer(driver.Consumer):
 
     async def _read(
         self, offsets: dict[TopicPartition, int], held: Counter[str], wait: float
-    ) -> dict[TopicPartition, tuple[int, int, list[Any], int]]:
+    ) -> dict[TopicPartition, tuple[int, int, Records, bool]]:
         """Read each partition from its offset. This runs in the consumer's thread."""
         client = self.client
         assignment = client._subscription.subscription.assignment
@@ -147,19 +151,17 @@ class FetchConsumer(driver.Consumer):
         for key, offset in offsets.items():
             if self._positions.pop(key, None) != (assignment, offset):
                 client.seek(key, offset)
-        with sharing(held) as sizes:
-            fetched = await client.getmany(
-                *offsets, timeout_ms=wait * 1000, max_records=MAX_RECORDS
-            )
+        with in_columns(held):
+            fetched = await client.getmany(*offsets, timeout_ms=wait * 1000)
         if client._subscription.subscription.assignment is not assignment:
             return {}  # a rebalance has moved the positions
         stretches = {}
         for key, offset in offsets.items():
-            state, records = assignment.state_value(key), fetched.get(key, [])
+            state, records = assignment.state_value(key), fetched.get(key) or Records()
             end = state.position if state.has_valid_position else offset
-            start = records[0].offset if records else end
+            start = int(records.offsets[0]) if records else end
             if start > offset:  # transactions and compaction skip offsets, and lose nothing
                 start = min(start, max(offset, (await client.beginning_offsets([key]))[key]))
-            stretches[key] = start, end, records, sizes[key]
+            stretches[key] = start, end, records, end < (state.lso or 0)
         self._positions |= {key: (assignment, end) for key, (_, end, *_) in stretches.items()}
         return stretches

@@ -1,8 +1,10 @@
-"""Bound what aiokafka reads by its size after decompression.
+"""Have aiokafka give records as columns, bounded by their size after decompression.
 
-Kafka bounds a fetch by its compressed size, and aiokafka inflates all of it, with no limit.
+Kafka bounds a fetch by its compressed size, and aiokafka inflates all of it, with no limit. Its
+checksums and its handling of transactions stay: they see each batch as one record.
 """
 
+import struct
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,33 +12,37 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
+from aiokafka.codec import snappy_decode
 from aiokafka.consumer import fetcher
-from aiokafka.record._crecords import default_records, legacy_records
+from aiokafka.record._crecords import legacy_records
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.memory_records import MemoryRecords
 
+from monitor.cluster.kafka.unpacking import FETCH_BYTES, Body, Records, unpack
 from monitor.errors import TooLargeError
 from monitor.inputs.rows import Malformed
 
 BATCH_BYTES = 64 << 20
 """The most that one of a producer's batches may inflate to. A larger one is a dead letter."""
-FETCH_BYTES = 4 << 20
-"""A fetch ends with the record that takes it past this size."""
 
-_RECORD_BYTES = 300  # the objects around a record's own bytes
 _STEP_BYTES = 1 << 20
-_sizes: ContextVar[Counter[Any] | None] = ContextVar("sizes", default=None)
+_START = struct.Struct(">8xi4xb")  # of any batch: the length of the rest, and its format
+_LENGTH_END, _RECORDS_START = 12, 61
+_sizes: ContextVar[Counter[str] | None] = ContextVar("sizes", default=None)
 
 
 @contextmanager
-def sharing(held: Mapping[str, int]) -> Iterator[Counter[Any]]:
-    """Have each topic's partitions share its room, of which some bytes are `held` already.
+def in_columns(held: Mapping[str, int]) -> Iterator[None]:
+    """Have `getmany` give each partition's `Records`.
 
-    It gives the bytes that are then read, by partition.
+    A topic's partitions share its room, of which some bytes are `held` already.
     """
-    token = _sizes.set(sizes := Counter(held))
+    token = _sizes.set(Counter(held))
     try:
-        yield sizes
+        yield
     finally:
         _sizes.reset(token)
 
@@ -46,57 +52,113 @@ def has_room(held: int) -> bool:
     return held < 2 * FETCH_BYTES
 
 
-class _Batches:
-    """A partition's part of a response, which remembers the batch that is being read."""
+class _Response:
+    """A partition's part of a response. aiokafka's own does not show its bytes."""
 
-    def __init__(self, records: Any) -> None:
-        self.has_next, self._next = records.has_next, records.next_batch
+    def __init__(self, data: bytes) -> None:
+        self._parsed, self._rest = MemoryRecords(data), memoryview(data)
+        self.has_next, self.size_in_bytes = self._parsed.has_next, self._parsed.size_in_bytes
+        self.gives_whole_batches = False
 
     def next_batch(self) -> Any:
-        self.current = self._next()
-        return self.current
+        length, version = _START.unpack_from(self._rest)
+        data, self._rest = self._rest[: _LENGTH_END + length], self._rest[_LENGTH_END + length :]
+        batch = self._parsed.next_batch()
+        return _Batch(batch, data, version) if self.gives_whole_batches else batch
+
+
+class _Batch:
+    """Passes for a batch whose only record is itself."""
+
+    def __init__(self, parsed: Any, data: memoryview, version: int) -> None:
+        self._parsed, self._data, self._version = parsed, data, version
+        self.next_offset, self.offset = parsed.next_offset, parsed.next_offset - 1
+        self.base_offset = parsed.base_offset if version >= 2 else self.offset
+        self.producer_id, self.validate_crc = parsed.producer_id, parsed.validate_crc
+        self.is_control_batch = parsed.is_control_batch
+        self.is_transactional = parsed.is_transactional
+
+    def __iter__(self) -> Iterator["_Batch"]:
+        return iter([self])
+
+    def __next__(self) -> Any:
+        return next(self._parsed)  # the marker that ends a transaction
+
+    def bodies(self) -> list[Body]:
+        batch = self._parsed
+        if self._version < 2:
+            return [_converted(record) for record in batch]
+        data: Any = self._data[_RECORDS_START:]
+        if batch.compression_type:
+            data = _CODECS[batch.compression_type](data)
+        if batch.timestamp_type:
+            return [Body(data, batch.base_offset, batch.max_timestamp, False)]
+        return [Body(data, batch.base_offset, batch.first_timestamp, True)]
+
+
+def _converted(record: Any) -> Body:
+    """A record in a format from before Kafka 0.11, which a topic could be set to until 4.0."""
+    builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, BATCH_BYTES)
+    builder.append(0, 0, None, record.value, [])
+    return Body(bytes(builder.build()[_RECORDS_START:]), record.offset, record.timestamp or 0, True)
 
 
 class _Result(fetcher.FetchResult):
     """Hands out records while there is room, and keeps the rest compressed for the next time."""
 
     _partition_records: Any
+    _fetches: Iterator[tuple[Records, bool]] | None = None
 
-    def __init__(self, key: TopicPartition, **parts: Any) -> None:
-        super().__init__(key, **parts)
-        reader = self._partition_records
-        self._batches = reader._records = _Batches(reader._records)
-
-    def getall(self, max_records: int | None = None) -> list[Any]:
-        key, sizes = self._topic_partition, _sizes.get()
-        sizes = Counter() if sizes is None else sizes
-        if not self.check_assignment(key) or not self.has_more() or not has_room(sizes[key.topic]):
-            return []
-        records, size, is_full = [], 0, False
-        try:
-            for record in self._partition_records:
-                records.append(record)
-                size += _RECORD_BYTES + record.serialized_key_size + record.serialized_value_size
-                for name, value in record.headers:
-                    size += _RECORD_BYTES + len(name) + len(value or b"")
-                if is_full := size >= FETCH_BYTES or len(records) == max_records:
-                    break
-        except TooLargeError as error:
-            records.append(self._skip_batch(Malformed(str(error))))
-            is_full = True
-        sizes.update({key.topic: size, key: size})
+    def getall(self, max_records: int | None = None) -> Any:
+        key: TopicPartition = self._topic_partition
+        if (sizes := _sizes.get()) is None:
+            return super().getall(max_records)
+        if not self.has_more() or not self.check_assignment(key) or not has_room(sizes[key.topic]):
+            return Records()
+        self._fetches = self._fetches or _fetches(self._partition_records)
+        records, is_last = next(self._fetches)
+        sizes[key.topic] += records.nbytes
         self._update_position()
-        if not is_full:
-            self._partition_records = None
+        if is_last:
+            self._partition_records._records_iterator = None  # a cycle, which holds the response
+            self._partition_records = self._fetches = None
         return records
 
-    def _skip_batch(self, why: Malformed) -> ConsumerRecord:
-        """Move past the batch, and return a record that stands for it."""
-        reader, batch = self._partition_records, self._batches.current
-        offset = max(batch.base_offset, reader.next_fetch_offset)
-        reader.next_fetch_offset = batch.next_offset
-        reader._records_iterator = reader._unpack_records()  # the error ended the last
-        return ConsumerRecord(*self._topic_partition, offset, 0, 0, None, why, None, 0, 0, ())
+
+def _fetches(reader: Any) -> Iterator[tuple[Records, bool]]:
+    """Read a response, keeping the reader's offset just after what was given. Mark the last."""
+    reader._records.gives_whole_batches, reader._consumer_record = True, lambda _, batch: batch
+    while True:
+        start = reader.next_fetch_offset
+        bodies, unread = _inflate_some(reader)
+        end, is_read = reader.next_fetch_offset, not reader._records.has_next()
+        for records, is_last in unpack(bodies, start):
+            if is_last and not unread:
+                reader.next_fetch_offset = end
+                yield records, is_read
+            elif records:
+                reader.next_fetch_offset = int(records.offsets[-1]) + 1
+                yield records, False
+        if unread:
+            reader.next_fetch_offset = end
+            yield unread, is_read
+
+
+def _inflate_some(reader: Any) -> tuple[list[Body], Records | None]:
+    """A fetch's worth of batches, and a record that stands for the next if that is too large."""
+    bodies, size, start = list[Body](), 0, reader.next_fetch_offset
+    for batch in reader:
+        try:
+            more = batch.bodies()
+        except TooLargeError as error:
+            offset = max(batch.base_offset, start)
+            return bodies, Records([Malformed(str(error))], np.array([offset]), np.zeros(1, int))
+        for body in more:
+            bodies.append(body)
+            size += len(body.data)
+        if size >= FETCH_BYTES:
+            break
+    return bodies, None
 
 
 def _inflate(codec: str, compressed: Any) -> bytes:
@@ -112,8 +174,9 @@ def _inflate(codec: str, compressed: Any) -> bytes:
     return b"".join(parts)
 
 
-fetcher.FetchResult = _Result
 # Snappy needs no limit of ours: it inflates some twenty times at most.
-for _codec in ("gzip", "lz4", "zstd"):
-    for _format in (default_records, legacy_records):
-        setattr(_format, f"{_codec}_decode", partial(_inflate, _codec))
+_CODECS: dict[int, Any] = {2: snappy_decode}
+for _number, _codec in [(1, "gzip"), (3, "lz4"), (4, "zstd")]:
+    _CODECS[_number] = partial(_inflate, _codec)
+    setattr(legacy_records, f"{_codec}_decode", _CODECS[_number])
+fetcher.FetchResult, fetcher.MemoryRecords = _Result, _Response

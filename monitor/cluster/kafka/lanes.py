@@ -10,6 +10,7 @@ from aiokafka.protocol.commit import OffsetCommitRequest
 
 from monitor.cluster.kafka.broker import Topic
 from monitor.cluster.kafka.connection import kafka_errors
+from monitor.cluster.kafka.unpacking import Records
 from monitor.errors import UnavailableError
 
 T = TypeVar("T")
@@ -84,9 +85,9 @@ class Fetch:
     start: int
     """Past the last fetch's end only if Kafka has deleted the records between."""
     end: int
-    records: list[Any]
-    size: int
-    """The memory that they take."""
+    records: Records
+    is_behind: bool
+    """Whether Kafka had more to give."""
 
     @property
     def is_current(self) -> bool:
