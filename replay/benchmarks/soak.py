@@ -13,9 +13,6 @@ from monitor.errors import TrustmonError
 from replay.benchmarks.frame import Bench, Peer, Result
 from replay.benchmarks.serving import Server, serving
 
-TURNOVER = 50
-"""A passing user or service makes about this many calls."""
-
 
 def run(bench: Bench) -> Iterator[Result]:
     seconds, rate = bench.pick((3, 1_000), (24, 50_000), (1200, 50_000))
@@ -24,7 +21,7 @@ def run(bench: Bench) -> Iterator[Result]:
         began = time.monotonic()
         for second in range(seconds):
             time.sleep(max(0, began + second - time.monotonic()))
-            taken = server.time(partial(server.fill, _calls(second * rate, rate, random)))
+            taken = server.time(partial(server.fill, passing_calls(second * rate, rate, random)))
             stored = sum(file.stat().st_size for file in (bench.folder / "soak").iterdir())
             samples.append((taken, _resident_bytes(server) / 1e6, stored / 1e6))
     _, middle, last = (part.T for part in np.array_split(np.array(samples), 3))
@@ -40,14 +37,16 @@ def run(bench: Bench) -> Iterator[Result]:
         yield Result(f"{what}, last third of {seconds} s", value, unit, peer, at_most=bound)
 
 
-def _calls(first: int, count: int, random: np.random.Generator) -> pa.Table:
-    """Half go to a hundred lasting services, and half to names that soon pass."""
+def passing_calls(
+    first: int, count: int, random: np.random.Generator, turnover: int = 50
+) -> pa.Table:
+    """Half go to a hundred lasting services, and half to names that make `turnover` calls each."""
 
     def names(prefix: str, numbers: np.ndarray) -> pa.Array:
         return pc.binary_join_element_wise(prefix, pa.array(numbers).cast(pa.string()), "-")
 
     number = first + np.arange(count)
-    user, passing = 100 + number // (2 * TURNOVER) + random.integers(1000, size=(2, count))
+    user, passing = 100 + number // (2 * turnover) + random.integers(1000, size=(2, count))
     lasting = random.random(count) < 0.5
     service = np.where(lasting, random.integers(100, size=count), passing)
     return pa.table(

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import pytest
 
 from monitor.errors import TrustmonError
@@ -12,7 +14,8 @@ def test_the_case_measures_real_workers_and_leaves_no_state(kafka, redis, tmp_pa
     monkeypatch.setenv("TRUSTMON_CLUSTER_KAFKA", kafka.address)
     monkeypatch.setenv("TRUSTMON_CLUSTER_REDIS", redis.url)
     *rates, takeover = run(Bench(tmp_path, "smoke"))
-    assert [rate.peer.name for rate in rates if rate.ratio > 0] == ["stock Faust"] * 3
+    peers = sorted(rate.peer.name for rate in rates if rate.ratio > 0)
+    assert peers == ["Quix Streams"] * bool(find_spec("quixstreams")) + ["stock Faust"] * 3
     assert takeover.value > 5  # most of the session timeout, or no shard had to move
     assert redis.client().keys("trustmon:bench-*") == []
 

@@ -9,7 +9,7 @@ from replay.benchmarks.frame import Bench, Peer, Result
 
 SLOW = [
     pytest.param(case, marks=pytest.mark.slow)
-    for case in ("scaling", "startup", "evaluations", "transport")
+    for case in ("memory", "scaling", "startup", "evaluations", "transport")
 ]
 
 
