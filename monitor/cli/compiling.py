@@ -13,12 +13,14 @@ app = typer.Typer()
 def compile_() -> None:
     """Compile the models now, so that no later command waits for that."""
     from monitor import rehearsal
+    from monitor.cluster.kafka.unpacking import compile_ahead
     from monitor.engine.core.kernel import CACHED
 
     if not CACHED:
         raise TrustmonError("no folder can keep the compiled models: set NUMBA_CACHE_DIR")
     rehearsal.on_two_cores(rehearsal.track, rehearsal.score)
     rehearsal.on_two_cores(rehearsal.answer, rehearsal.explain)
+    compile_ahead()
 
 
 def compile_on_first_run() -> None:
