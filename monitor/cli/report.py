@@ -92,7 +92,7 @@ def report(
 
     summary = Summary(document, read_zone(zone))
     if csv:
-        _write(csv, files.csv(summary))
+        _write(csv, files.csv(summary.services, summary.zone))
     if html:
         _write(html, files.html(summary).encode())
     if as_json:

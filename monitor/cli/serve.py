@@ -40,6 +40,7 @@ def serve(
     With --kafka and --redis it is the front of a cluster of `trustmon worker`.
     """
     require_unix("serve")
+    from monitor.runtime.daemon import leaving_out_unused
     from monitor.runtime.reloading import Reloader
     from monitor.settings import load_settings
 
@@ -56,6 +57,7 @@ def serve(
     if (topic or namespace) and not settings.cluster.kafka:
         raise typer.BadParameter("a topic or a namespace needs --kafka and --redis")
 
-    from monitor.serve.server import run
+    with leaving_out_unused():
+        from monitor.serve.server import run
 
-    run(reloader)
+        run(reloader)

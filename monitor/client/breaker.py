@@ -22,6 +22,11 @@ REQUESTS_A_SECOND = 50
 LEAST_PATIENCE, FIRST_PATIENCE, MEMORY_CALLS = 0.5, 10.0, 100
 LONGEST_RETRY_AFTER = 3600.0
 
+KEY_REFUSALS = frozenset({401, 402})
+"""Statuses that are about an endpoint's own key, so that another endpoint may accept the call."""
+MODEL_REFUSALS = KEY_REFUSALS | {403, 404}
+"""Likewise for language models, where each endpoint also has its own models."""
+
 _MOST_STRIKES = 2 + math.log(LONGEST_REST / FIRST_REST, GROWTH)
 
 

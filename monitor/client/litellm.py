@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
 
+from monitor.client.breaker import MODEL_REFUSALS
 from monitor.client.call import Call
 from monitor.client.client import Client
 from monitor.inputs import retry_after
@@ -138,7 +139,7 @@ class Plugin(CustomLogger):
         call.retry_after = retry_after.of_headers(
             getattr(error, "litellm_response_headers", None) or {}
         )
-        call.end(error, refused=getattr(error, "status_code", None) in (401, 402, 403, 404))
+        call.end(error, refused=getattr(error, "status_code", None) in MODEL_REFUSALS)
 
     async def async_log_success_event(self, *arguments: Any, **named: Any) -> None:
         self.log_success_event(*arguments, **named)

@@ -46,7 +46,7 @@ class ClusterBackend:
         self._producer = CallProducer(ours, random.getrandbits(16), TIMEOUT)
         self._namespace = Namespace(settings.cluster)
         self._replicas = [Replica(RedisStore(self._namespace, 0), settings)]
-        self._engines = threading.Lock()
+        self._engines = threading.RLock()
         self._freshness = Freshness()
         self._problems: dict[str, str | None] = {"kafka": None, "redis": None}
         self._pending = Counter[bool]()
@@ -93,11 +93,16 @@ class ClusterBackend:
         await self._send(None, Note(unsilence=id))
         await self._wait_for_silence(id, is_listed=False)
 
-    async def read(self, query: Callable[[Sequence[TrustMonitor]], T]) -> T:
+    async def read(self, query: Callable[[Sequence[TrustMonitor]], T], brief: bool = False) -> T:
         def run() -> T:
             with self._engines:
                 return query([replica.monitor for replica in self._replicas])
 
+        if brief and self._engines.acquire(blocking=False):
+            try:
+                return run()
+            finally:
+                self._engines.release()
         return await asyncio.to_thread(run)
 
     def health(self) -> Health:

@@ -89,12 +89,13 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
     """The users and services that have met, with each user's own view, the lowest trust first."""
     state = engine.state
     pairs = state.pairs
-    apart = engine[Reputation].dissenting()
-    met = apart.copy() if dissenting else pairs["key"] != 0
-    for field, table, name in (("service", state.services, service), ("user", state.users, user)):
-        if name is not None:
-            met &= pairs[field] == table.find(key_of(name))[0]
-    rows = np.flatnonzero(met)
+    rows: np.ndarray | slice = slice(pairs.size)
+    if service is not None:
+        rows = np.sort(pairs.index("service").of(int(state.services.find(key_of(service))[0])))
+    met = engine[Reputation].dissenting(rows) if dissenting else pairs["key"][rows] != 0
+    if user is not None:
+        met &= pairs["user"][rows] == state.users.find(key_of(user))[0]
+    rows = np.flatnonzero(met) if isinstance(rows, slice) else rows[met]
     rows = rows[~state.services["evidence"]["stand_in"][pairs["service"][rows]]]
     user_rows, service_rows = pairs["user"][rows].astype(int), pairs["service"][rows].astype(int)
     distinct, positions = np.unique(service_rows, return_inverse=True)
@@ -105,7 +106,7 @@ def callers(engine: Engine, service: str | None, user: str | None, dissenting: b
         **forecasts(engine, state.users["key"][user_rows], state.services["key"][service_rows]),
         "shared_trust": shared["trust"][positions],
         **engine[Reputation].user_columns(user_rows),
-        "dissenting": apart[rows],
+        "dissenting": engine[Reputation].dissenting(rows),
         "degraded": peers.degraded(state, rows),
         "refused": peers.refused(state, rows) | (shared["state"] == verdict.REFUSING)[positions],
         **columns_of(pairs["activity"], rows),
@@ -151,11 +152,13 @@ def _nulls(count: int) -> pa.Array:
 def rows_of(engine: Engine, group: str | None, service: str | None = None) -> np.ndarray:
     """The rows of all services, or of those that have this group or name."""
     services = engine.state.services
+    if service is not None:
+        rows = services.find(key_of(service)).astype(int)
+        rows = peers.without_stand_ins(engine.state, rows[rows >= 0])
+        return rows if group is None else rows[np.isin(rows, _members(engine, group))]
     if group is None:
-        rows = peers.without_stand_ins(engine.state, services.used())
-    else:
-        rows = _members(engine, group)
-    return rows if service is None else rows[services["key"][rows] == key_of(service)[0]]
+        return peers.without_stand_ins(engine.state, services.used())
+    return _members(engine, group)
 
 
 def names_of(engine: Engine, rows: np.ndarray) -> Columns:

@@ -90,8 +90,12 @@ class Backend(Protocol):
     async def unsilence(self, id: str) -> None:
         """Durably end a silence in every shard. Raises as `submit` does."""
 
-    async def read(self, query: Callable[[Sequence["TrustMonitor"]], T]) -> T:
-        """Run a query on each shard's committed state, off the event loop, while none changes."""
+    async def read(self, query: Callable[[Sequence["TrustMonitor"]], T], brief: bool = False) -> T:
+        """Run a query on each shard's committed state, while none changes.
+
+        It runs off the event loop, unless it is `brief` and need not wait. Two threads that hand
+        the GIL to and fro take longer over such a query than it takes itself.
+        """
 
     def health(self) -> Health:
         """Report what is already known, without waiting on anything."""

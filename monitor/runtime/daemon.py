@@ -4,13 +4,35 @@ import asyncio
 import gc
 import logging
 import signal
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+UNUSED = frozenset({"pandas", "pyarrow.dataset"})
+"""Arrow imports these if they are installed, and does without them otherwise."""
 
 
 def start_logging() -> None:
     """Log trustmon's news, and the libraries' warnings, to standard error."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
+
+
+class _Refusal:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name in UNUSED:
+            raise ModuleNotFoundError(f"a server leaves out {name}", name=name)
+
+
+@contextmanager
+def leaving_out_unused() -> Iterator[None]:
+    """Keep `UNUSED` from being imported, which spares a quarter of an idle server's memory."""
+    sys.meta_path.insert(0, _Refusal)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(_Refusal)
 
 
 def seek_cycles_rarely() -> None:

@@ -53,6 +53,7 @@ class EmbeddedBackend:
         self._dispatcher = Dispatcher(settings)
         self._max_waiting = settings.serve.max_waiting_calls
         self._thread = ThreadPoolExecutor(1, "engine")
+        self._tasks_in_thread = 0
         self._jobs: deque[_Job] = deque()
         self._waiting = 0
         self._wake = asyncio.Event()
@@ -100,12 +101,13 @@ class EmbeddedBackend:
     async def unsilence(self, id: str) -> None:
         await self._durably(lambda monitor: monitor.unsilence(id), 1)
 
-    async def read(self, query: Callable[[Sequence[TrustMonitor]], T]) -> T:
+    async def read(self, query: Callable[[Sequence[TrustMonitor]], T], brief: bool = False) -> T:
         def run() -> T:
             self._roll_back()
             return query([self._journal.monitor])
 
-        return await self._in_thread(run)
+        is_free = not (self._tasks_in_thread or self._is_ahead_of_store)
+        return run() if brief and is_free else await self._in_thread(run)
 
     def health(self) -> Health:
         return Health(
@@ -207,7 +209,13 @@ class EmbeddedBackend:
         return job.result
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        def count_out(_: object) -> None:
+            self._tasks_in_thread -= 1
+
+        task = asyncio.get_running_loop().run_in_executor(self._thread, work)
+        task.add_done_callback(count_out)
+        self._tasks_in_thread += 1
+        return await asyncio.shield(task)  # whoever gives up on it, the thread goes on
 
     async def _close(self) -> None:
         await self._in_thread(self._journal.store.close)

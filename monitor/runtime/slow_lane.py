@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 MAX_WAITING_QUESTIONS = 16
 TIMEOUT_SECONDS = 600
+IDLE_SECONDS = 25.0
+"""Starting the process takes seconds, so it outlasts the 20 s between an open page's questions."""
 
 
 class SlowLane:
@@ -38,25 +40,36 @@ class SlowLane:
         self._process: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
         self._waiting = 0
+        self._used_at = 0.0
 
     async def run(self) -> None:
-        """Score the services whenever calls have arrived, at most once an interval."""
-        scored = 0.0
+        """Score the services whenever calls have arrived, at most once an interval.
+
+        The process takes more memory than the server, so it is ended once there is nothing to do.
+        """
+        scored, due = 0.0, 0.0
         try:
-            while True:
+            while self._settings.enabled:
                 latest = self._backend.health().last_call
-                if latest == scored:
-                    await asyncio.sleep(min(1.0, self._settings.interval))
-                    continue
-                try:
-                    await self._score()
-                    scored = latest
-                except Exception as error:
-                    self.scores = None
-                    log.error("The methods' scores are missing until the next run: %s", error)
-                await asyncio.sleep(self._settings.interval)
+                if latest != scored and time.monotonic() >= due:
+                    try:
+                        await self._score()
+                        scored = latest
+                    except Exception as error:
+                        self.scores = None
+                        log.error("The methods' scores are missing until the next run: %s", error)
+                    due = time.monotonic() + self._settings.interval
+                elif latest == scored and time.monotonic() > self._used_at + IDLE_SECONDS:
+                    async with self._turn:
+                        if time.monotonic() > self._used_at + IDLE_SECONDS:
+                            await self._end_process()
+                await asyncio.sleep(min(1.0, self._settings.interval))
         finally:
             await self._end_process()
+
+    def check_enabled(self) -> None:
+        if not self._settings.enabled:
+            raise InputError("the methods are switched off: set methods.enabled = true")
 
     async def explain(
         self,
@@ -68,6 +81,7 @@ class SlowLane:
         end: float | None = None,
     ) -> dict[str, Any]:
         """Answer as `TrustMonitor.explain` does."""
+        self.check_enabled()
         if self._waiting >= MAX_WAITING_QUESTIONS:
             raise OverloadedError("too many explanations are waiting: ask again shortly")
 
@@ -99,6 +113,7 @@ class SlowLane:
                 if isinstance(error, OSError | EOFError):
                     raise UnavailableError("the methods' process ended or hung") from error
                 raise
+            self._used_at = time.monotonic()
         if answer.refusal:
             raise InputError(answer.refusal)
         return answer

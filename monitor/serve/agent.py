@@ -16,10 +16,12 @@ from aiohttp import web
 from monitor.errors import InputError, TrustmonError, UnavailableError
 from monitor.runtime.backend import Backend
 from monitor.serve.access import may_read, require_tokens_beyond_loopback
+from monitor.serve.answers import Advice
 from monitor.serve.connections import explaining_bind_errors
+from monitor.serve.reads import Reads
 from monitor.settings import Settings
 from monitor.settings.serve import split_address
-from monitor.views.choose import weigh
+from monitor.views.choose import weigh_for
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +36,9 @@ class Agent:
 
     def __init__(self, backend: Backend, settings: Settings, listen: str) -> None:
         require_tokens_beyond_loopback(settings.serve, listen)
-        self._backend, self._settings, self._listen = backend, settings, listen
+        self._settings, self._listen = settings, listen
+        self._reads = Reads(backend, settings.alerts.stream_timeout)
+        self._advice = Advice(self._reads, weigh_for)
         self._weights: dict[tuple[str, str | None], dict[str, int]] = {}
         self._kept_until = 0.0
 
@@ -64,7 +68,7 @@ class Agent:
             raise InputError(USAGE)
         if not may_read(self._settings.serve, options.get("token", "")):
             raise InputError("add token=READ_TOKEN to the line")
-        if doubt := self._backend.health().doubt(self._settings.alerts.stream_timeout):
+        if doubt := self._reads.doubt():
             raise UnavailableError(f"the scores are stale: {' '.join(doubt.split())}")
         weights = await self._group(group, options.get("user"))
         # HAProxy's log names a service BACKEND/SERVER.
@@ -77,5 +81,5 @@ class Agent:
             self._weights, self._kept_until = {}, time.monotonic() + KEPT_SECONDS
         kept = self._weights
         if (group, user) not in kept:
-            kept[group, user] = await self._backend.read(lambda shards: weigh(shards, group, user))
+            kept[group, user], _ = await self._advice.ask(group, user)
         return kept[group, user]

@@ -18,6 +18,7 @@ from monitor.serve.page import routes as page_routes
 from monitor.serve.page import show_errors
 from monitor.serve.period.routes import period_routes
 from monitor.serve.queries import query_routes
+from monitor.serve.reads import Reads
 from monitor.serve.refusals import explain_errors
 from monitor.serve.reports import report_routes
 from monitor.serve.silences import silence_routes
@@ -36,7 +37,8 @@ def build_app(
     `clock` says when calls arrive.
     """
     slow_lane = SlowLane(backend, settings.methods)
-    scraper = Scraper(backend, slow_lane, settings.serve.max_series)
+    reads = Reads(backend, settings.alerts.stream_timeout)
+    scraper = Scraper(backend, reads, slow_lane, settings.serve.max_series)
     intake = Intake(backend, settings, clock, scraper.skipped)
 
     def reconfigure(reloaded: Settings) -> None:
@@ -63,10 +65,10 @@ def build_app(
         app.cleanup_ctx.append(Agent(backend, settings, listen).run)
     app.on_response_prepare.extend([add_safety_headers, scraper.count_response])
     app.add_routes(report_routes(backend, intake))
-    app.add_routes(query_routes(backend, slow_lane, settings.alerts.stream_timeout))
-    app.add_routes(period_routes(backend, settings.alerts.stream_timeout))
-    app.add_routes(silence_routes(backend, settings.alerts.stream_timeout))
-    app.add_routes(status_routes(backend, settings.alerts.stream_timeout))
-    app.add_routes(page_routes(backend, slow_lane, settings))
+    app.add_routes(query_routes(reads, slow_lane))
+    app.add_routes(period_routes(reads))
+    app.add_routes(silence_routes(backend, reads))
+    app.add_routes(status_routes(backend, reads))
+    app.add_routes(page_routes(backend, reads, slow_lane, settings))
     app.router.add_get("/metrics", scraper.scrape)
     return app

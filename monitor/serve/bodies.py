@@ -70,11 +70,14 @@ class Bodies:
             self._total -= body.size
 
     async def _receive(self, body: _Body) -> bytes:
-        data = io.BytesIO()
+        data, content = io.BytesIO(), body.request.content
         try:
+            if content.is_eof():  # a small body comes with its headers, and needs no timer
+                self._hold(body, len(whole := content.read_nowait()))
+                return whole
             async with asyncio.timeout(BODY_SECONDS) as deadline:
                 self._arriving[body] = deadline
-                async for chunk in body.request.content.iter_any():
+                async for chunk in content.iter_any():
                     self._hold(body, data.tell() + len(chunk))
                     data.write(chunk)
             return data.getvalue()

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Literal, TypeVar, get_origin
 
 import msgspec
@@ -96,16 +97,23 @@ P = TypeVar("P", bound=msgspec.Struct)
 
 def read_parameters(request: web.Request, kind: type[P]) -> P:
     """Check a request's query string. Only a parameter that is a list may be repeated."""
-    types = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    is_list, query = _lists_among(kind), request.query
     values: dict[str, object] = {}
-    for name in request.query:
-        given = request.query.getall(name)
-        is_list = get_origin(types.get(name)) is list
-        values[name] = given if is_list or len(given) > 1 else given[0]
+    for name in query:
+        given = query.getall(name)
+        values[name] = given if is_list.get(name) or len(given) > 1 else given[0]
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{error}; this route takes {', '.join(types)}") from None
+        raise InputError(f"{error}; this route takes {', '.join(is_list)}") from None
+
+
+@cache
+def _lists_among(kind: type[msgspec.Struct]) -> dict[str, bool]:
+    """Whether each parameter is a list. Reading the types takes longer than most requests."""
+    return {
+        each.encode_name: get_origin(each.type) is list for each in msgspec.structs.fields(kind)
+    }
 
 
 def _seconds(text: str | None) -> str | float | None:

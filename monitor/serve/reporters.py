@@ -17,7 +17,7 @@ def confine(batch: Batch, reporter: Reporter) -> Batch:
     calls = batch.calls
     users = calls["user"].dictionary_encode()
     names = users.dictionary.to_pylist()
-    is_allowed = np.array([_allows(reporter, name) for name in names], bool)[users.indices]
+    is_allowed = np.array([allows(reporter, name) for name in names], bool)[users.indices]
     if reporter.user:
         own = pa.repeat(reporter.user, len(calls))
         calls = calls.set_column(calls.schema.get_field_index("user"), "user", own)
@@ -36,7 +36,8 @@ def confine(batch: Batch, reporter: Reporter) -> Batch:
     )
 
 
-def _allows(reporter: Reporter, user: str) -> bool:
+def allows(reporter: Reporter, user: str) -> bool:
+    """Whether a token may report a call that names this user."""
     if reporter.pattern:
         return fnmatchcase(user, reporter.pattern)
     return user in {reporter.user, DEFAULT_USER}

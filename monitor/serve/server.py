@@ -55,4 +55,5 @@ def _load_kernels(settings: Settings) -> None:
     monitor = TrustMonitor(settings)
     monitor.observe({"service": ["any"], "response_time": [0.1]})
     monitor.services(user="any")
+    monitor.choose("any")
     monitor.history("any")  # it uses the kernels that file the first pages

@@ -11,11 +11,12 @@ from monitor.inputs.records import JSON
 from monitor.inputs.silences import MAX_SILENCES, TOO_MANY, new_silence
 from monitor.runtime.backend import Backend
 from monitor.serve.access import refuse_reporters
+from monitor.serve.answers import answer
 from monitor.serve.bodies import Bodies, require_type
 from monitor.serve.parameters import Name, read_parameters
+from monitor.serve.reads import Reads
 from monitor.serve.responses import json_response
 from monitor.views.silences import is_known, list_silences
-from monitor.views.totals import sum_totals
 
 MAX_BODY_BYTES = 1 << 20
 
@@ -34,7 +35,7 @@ class Removal(msgspec.Struct, forbid_unknown_fields=True):
     id: Name
 
 
-def silence_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
+def silence_routes(backend: Backend, reads: Reads) -> web.RouteTableDef:
     """Build the routes. A change is answered only once it is durable."""
     routes, bodies = web.RouteTableDef(), Bodies(MAX_BODY_BYTES)
 
@@ -42,10 +43,7 @@ def silence_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef
     async def silences(request: web.Request) -> web.Response:
         if request.query:
             raise InputError("this route takes no parameters")
-        document = await backend.read(
-            lambda shards: {"silences": list_silences(shards), "time": sum_totals(shards).time}
-        )
-        return json_response(document | {"stale": backend.health().doubt(stream_timeout)})
+        return await answer(reads, request, lambda shards: {"silences": list_silences(shards)})
 
     @routes.post("/v1/silences")
     async def add(request: web.Request) -> web.Response:

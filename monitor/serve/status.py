@@ -7,6 +7,7 @@ from aiohttp import web
 
 from monitor.errors import UnavailableError
 from monitor.runtime.backend import Backend
+from monitor.serve.reads import Reads
 from monitor.serve.responses import json_response
 from monitor.trust_monitor import Totals
 from monitor.views.shards import Shards
@@ -14,7 +15,7 @@ from monitor.views.totals import sum_totals
 from monitor.views.users import list_users, wrong_clocks
 
 
-def status_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
+def status_routes(backend: Backend, reads: Reads) -> web.RouteTableDef:
     """Build the probes, the durable totals and the API's description."""
     routes, release = web.RouteTableDef(), version("trustmon")
 
@@ -31,7 +32,8 @@ def status_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
 
     @routes.get("/v1/status")
     async def status(_: web.Request) -> web.Response:
-        (totals, clocks), health = await backend.read(_totals_and_clocks), backend.health()
+        totals, clocks = await reads.query(status, _totals_and_clocks)
+        health = backend.health()
         return json_response(
             {
                 "accepted": totals.accepted,
@@ -46,7 +48,7 @@ def status_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
                 "last_call": health.last_call or None,
                 "ready": not health.problems,
                 "problems": health.problems,
-                "stale": health.doubt(stream_timeout),
+                "stale": reads.doubt(),
                 "lag": health.lag,
                 "missing": health.missing,
                 "shards": len(health.shards),

@@ -14,6 +14,9 @@ Classifier = Literal[
 class MethodsSettings(Section):
     """The `[methods]` table."""
 
+    enabled: bool = True
+    """Whether a server runs the methods. Without them it has no `method` and no explanations."""
+
     interval: float = Field(default=30.0, gt=0)
     """The seconds that a server rests between two runs of the methods."""
 

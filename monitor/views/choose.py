@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from monitor.engine.candidates import candidates
 from monitor.engine.scores import choice
-from monitor.engine.scores.choice import Choice, Question
+from monitor.engine.scores.choice import FORMS, Choice, Forms, Question
 from monitor.inputs.calls import DEFAULT_USER
 from monitor.views.shards import Shards
 
@@ -19,9 +19,11 @@ def weigh(shards: Shards, group: str, user: str | None = None) -> dict[str, int]
     return weigh_for(shards, [(group, user or DEFAULT_USER)])[0]
 
 
-def choose_for(shards: Shards, questions: Sequence[Question]) -> list[Choice]:
+def choose_for(shards: Shards, questions: Sequence[Question], forms: Forms = FORMS) -> list[Choice]:
     """Answer the first question, and as many more as are quick together. Ask again for the rest."""
-    return choice.choose(questions, [candidates(shard.engine, questions) for shard in shards])
+    return choice.choose(
+        questions, [candidates(shard.engine, questions) for shard in shards], forms
+    )
 
 
 def weigh_for(shards: Shards, questions: Sequence[Question]) -> list[dict[str, int]]:

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.engine.history import queries
 from monitor.engine.history.queries import Period
+from monitor.engine.queries import rows_of
 from monitor.errors import NotFoundError
+from monitor.views.services import list_standings
 from monitor.views.shards import Shards, nearest, owner_of
+from monitor.views.steps import step_for
 
 CHARTED_SERVICES, CHART_POINTS = 30, 120
-_STEPS = [60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 10_080)]
 
 Row = dict[str, Any]
 
@@ -30,25 +33,38 @@ def report(
 
     `charts` adds the history of the services that matter most.
     """
+    document = report_tables(shards, start, end, group, services, charts)
+    return {name: v.to_pylist() if isinstance(v, pa.Table) else v for name, v in document.items()}
+
+
+def report_tables(
+    shards: Shards,
+    start: float | None,
+    end: float | None,
+    group: str | None,
+    services: Sequence[str],
+    charts: bool,
+) -> Row:
+    """The same, with the lists that may be long as Arrow tables."""
     period = _common_period(shards, start, end)
     totals, incidents, unserved = (
         pa.concat_tables(query(shard.engine, period, group) for shard in shards)
         for query in (queries.totals, queries.incidents, queries.unserved)
     )
-    if group is not None and not any(len(shard.services(group=group)) for shard in shards):
-        names = (name for shard in shards for name in shard.services()["group"].to_pylist())
+    if group is not None and not any(len(rows_of(shard.engine, group)) for shard in shards):
+        names = list_standings(shards)["group"].to_pylist()
         raise NotFoundError(f"no call has named a group {group!r}{nearest(group, names)}")
     if services:
         totals, unserved = _matching(shards, totals, services), unserved[:0]
     incidents = incidents.filter(pc.is_in(incidents["service"], totals["service"].combine_chunks()))
-    rows = queries.with_incidents(totals, incidents).to_pylist()
+    rows = queries.with_incidents(totals, incidents)
     return {
         "from": period[0],
         "to": period[1],
         "recorded": _recorded(shards, rows, period),
         "services": rows,
-        "incidents": incidents.sort_by("onset").to_pylist(),
-        "unserved": unserved.to_pylist(),
+        "incidents": incidents.sort_by("onset"),
+        "unserved": unserved,
         "charts": _charts(shards, rows, period) if charts else [],
     }
 
@@ -62,9 +78,9 @@ def _common_period(shards: Shards, start: float | None, end: float | None) -> Pe
     return min(starts), max(ends)
 
 
-def _recorded(shards: Shards, rows: list[Row], period: Period) -> Row | None:
+def _recorded(shards: Shards, rows: pa.Table, period: Period) -> Row | None:
     """The part of the period between the first and the last call to these services."""
-    names = {row["service"] for row in rows}
+    names = rows["service"].combine_chunks()
     extents = [extent for shard in shards if (extent := queries.extent(shard.engine, names))]
     if not extents:
         return None
@@ -83,12 +99,11 @@ def _matching(shards: Shards, totals: pa.Table, patterns: Sequence[str]) -> pa.T
     return totals.filter(pa.array([name in wanted for name in names], pa.bool_()))
 
 
-def _charts(shards: Shards, rows: list[Row], period: Period) -> list[Row]:
+def _charts(shards: Shards, rows: pa.Table, period: Period) -> list[Row]:
     """Those that missed their target come first, then those with incidents."""
-    rows = sorted(rows, key=lambda row: (row["met"] is not False, not row["incidents"]))
-    wish = (period[1] - period[0]) / CHART_POINTS
-    step = next((step for step in _STEPS if step >= wish), wish)
+    order = np.lexsort((rows["incidents"].to_numpy() == 0, rows["met"].fill_null(True).to_numpy()))
+    step = step_for(period[1] - period[0], CHART_POINTS)
     return [
         {"service": name, "points": owner_of(shards, name).history(name, *period, step).to_pylist()}
-        for name in (row["service"] for row in rows[:CHARTED_SERVICES])
+        for name in rows["service"].take(order[:CHARTED_SERVICES]).to_pylist()
     ]

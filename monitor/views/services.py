@@ -1,7 +1,10 @@
 """The ranking, each service's operations, and each caller's own view."""
 
+import numpy as np
 import pyarrow as pa
 
+from monitor.engine import queries
+from monitor.engine.scores.history import History
 from monitor.engine.scores.verdict import rank_within
 from monitor.errors import UnavailableError
 from monitor.methods.ranking import check_method, rank_by
@@ -9,15 +12,19 @@ from monitor.views.shards import Shards
 from monitor.views.tables import codes, with_column
 
 
-def list_services(
+def list_standings(
     shards: Shards,
     group: str | None = None,
     user: str | None = None,
     method: str | None = None,
     scores: pa.Table | None = None,
 ) -> pa.Table:
-    """Services by group and rank: everyone's rank, a user's, or that of a method's `scores`."""
-    tables = [shard.services(user=user, group=group) for shard in shards]
+    """Services by group and rank: everyone's rank, a user's, or that of a method's `scores`.
+
+    It is quick, as it has only what ranks them. Pick the wanted rows, and then use `with_details`.
+    """
+    tables = [queries.standings(shard.engine, user, group) for shard in shards]
+    tables = [each.append_column("shard", [np.full(len(each), n)]) for n, each in enumerate(tables)]
     services = tables[0] if len(tables) == 1 else _merge(tables)
     if method is None:
         return services
@@ -25,6 +32,20 @@ def list_services(
     if scores is None:
         raise UnavailableError("the methods have not scored any calls yet: ask again shortly")
     return rank_by(services, scores, method)
+
+
+def with_details(shards: Shards, standings: pa.Table, history: bool = True) -> pa.Table:
+    """Some rows of `list_standings` with all that the models show. Use it in the same read."""
+    owners, rows = standings["shard"].to_numpy(), standings["row"].to_numpy()
+    without = () if history else (History,)
+    details = pa.concat_tables(
+        queries.table_of(queries.details(shard.engine, rows[owners == number], without))
+        for number, shard in enumerate(shards)
+    )
+    if len(shards) > 1:
+        details = details.take(np.argsort(np.argsort(owners, kind="stable")))
+    own = standings.drop_columns(["shard", "row"])
+    return pa.table(own.columns + details.columns, own.column_names + details.column_names)
 
 
 def list_operations(

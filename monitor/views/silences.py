@@ -1,5 +1,6 @@
 """The silences. Every shard is given each of them."""
 
+from monitor.engine.queries import rows_of
 from monitor.inputs.silences import Silence
 from monitor.views.shards import Shards
 from monitor.views.tables import where
@@ -16,5 +17,5 @@ def is_known(shards: Shards, silence: Silence) -> bool:
     if silence.scope == "service":
         return any(shard.last_seen([silence.name])[0] for shard in shards)
     if silence.scope == "group":
-        return any(len(shard.services(group=silence.name)) for shard in shards)
+        return any(len(rows_of(shard.engine, silence.name)) for shard in shards)
     return any(len(where(shard.users(), user=silence.name)) for shard in shards)

@@ -2,7 +2,9 @@ import random
 
 import pytest
 
-from monitor.client.breaker import LONGEST_REST, Breaker, reorder
+from monitor.client.breaker import LONGEST_REST, Breaker, is_failure, reorder
+from monitor.inputs.validation import outcomes
+from monitor.settings import Settings
 
 GOOD, BAD = {"status": 200}, {"status": 503}
 
@@ -86,3 +88,9 @@ def test_those_held_back_come_last_and_those_that_asked_for_it_after_them():
     breakers["a"].end(breakers["a"].begin(0), 0, BAD | {"retry_after": 5})
     breakers["b"].end(breakers["b"].begin(0), 0, {"ok": False})
     assert (reorder("abcd", breakers, 1), reorder("abcd", breakers, 6)) == ([*"cdba"], [*"abcd"])
+
+
+def test_the_statuses_that_fail_a_call_are_the_servers_defaults():
+    inputs = Settings().inputs
+    table = outcomes(inputs.failure_statuses, inputs.success_statuses)
+    assert all(is_failure(status) == (table[status] == 0) for status in [0, *range(100, 600)])

@@ -44,6 +44,19 @@ async def test_the_subprocess_answers_as_the_library_does_and_is_replaced_if_it_
     assert process.returncode is not None
 
 
+async def test_the_subprocess_ends_while_nothing_is_new_and_its_scores_stay(backend, monkeypatch):
+    monkeypatch.setattr(module, "IDLE_SECONDS", 0)
+    lane = SlowLane(backend, Settings(methods={"interval": 0.05}).methods)
+    running = asyncio.create_task(lane.run())
+    await asyncio.to_thread(wait_until, lambda: lane.scores and not lane._process, 240)
+    await asyncio.sleep(0.2)
+    assert lane.scores and not lane._process
+    await backend.submit(batch(5, 1))
+    await asyncio.to_thread(wait_until, lambda: lane._process)
+    running.cancel()
+    await asyncio.wait([running])
+
+
 async def test_an_unknown_service_and_a_crowd_of_questions_are_refused(backend, monkeypatch):
     monkeypatch.setattr(module, "MAX_WAITING_QUESTIONS", 1)
     lane = SlowLane(backend, Settings().methods)

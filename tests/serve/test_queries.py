@@ -1,9 +1,12 @@
 import asyncio
+from dataclasses import asdict
 
 import pytest
 
 from monitor import TrustMonitor
+from monitor.engine import candidates
 from monitor.inputs.validation import validate
+from monitor.serve import reads, responses
 from monitor.settings import Settings
 from tests.state.traffic import START, batch
 from tests.views import traffic
@@ -116,3 +119,60 @@ async def test_operations_are_listed_for_a_service_or_a_group(empty):
         answer = await get(empty, "/v1/operations", **asked)
         assert answer["operations"] == library.operations(**asked).to_pylist()
     assert len((await get(empty, "/v1/operations", limit=3))["operations"]) == 3
+
+
+async def test_choices_that_are_asked_together_are_each_their_own_and_see_the_latest_call(empty):
+    async def first_choices():
+        asked = [f"group=g{n % 3}&user=u{n}" for n in range(9)] * 2 + ["group=ungrouped"]
+        *found, refused = await asyncio.gather(*(empty.get(f"/v1/choose?{q}") for q in asked))
+        assert refused.status == 400
+        return [(await each.json())["services"][0]["service"] for each in found]
+
+    for failing, best in [("b", "a"), ("a", "b")]:
+        calls = [
+            {"service": f"{name}{n}", "group": f"g{n}", "response_time": 0.1, "ok": name != failing}
+            for name in "ab" * 200
+            for n in range(3)
+        ]
+        await empty.post("/v1/invocations", json=calls)
+        assert await first_choices() == [f"{best}{n % 3}" for n in range(18)]
+    served = await (await empty.get("/v1/choose?group=g0&user=u0")).json()
+    own = await empty.backend.read(lambda shards: asdict(shards[0].choose("g0", "u0")))
+    assert served == own | {"time": served["time"], "stale": None}
+
+
+async def test_large_groups_are_answered_over_several_rounds(busy, monkeypatch):
+    calls = [{"service": f"x{n}", "group": f"x{n % 5}", "response_time": 0.1} for n in range(10)]
+    await busy.post("/v1/invocations", json=calls)
+    monkeypatch.setattr(candidates, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(reads, "TURN_SECONDS", 0)
+    asked = [0, 0, 1, 0, 2, 3, 1, 4]
+    found = await asyncio.gather(*(busy.get(f"/v1/weights?group=x{n}") for n in asked))
+    weights = [set((await each.json())["weights"]) for each in found]
+    assert weights == [{f"x{n}", f"x{n + 5}"} for n in asked]
+
+
+@pytest.mark.parametrize(
+    "path", ["/v1/services?history=true", "/v1/report", "/v1/report?format=csv", "/v1/users"]
+)
+async def test_an_answer_is_the_same_in_any_number_of_pieces(busy, monkeypatch, path):
+    whole = await (await busy.get(path)).read()
+    for module, name in (
+        (responses, "PIECE_BYTES"),
+        (responses, "WHOLE_BYTES"),
+        (reads, "TURN_SECONDS"),
+    ):
+        monkeypatch.setattr(module, name, 0)
+    for response in await asyncio.gather(*(busy.get(path) for _ in range(3))):
+        assert (response.headers["Transfer-Encoding"], await response.read()) == ("chunked", whole)
+
+
+async def test_with_the_methods_switched_off_what_needs_them_says_so(start_server):
+    client = await start_server(methods={"enabled": False})
+    await client.post("/v1/invocations", json={"service": "a", "response_time": 0.1})
+    for path in "/v1/explain?service=a", "/v1/services?method=tp":
+        response = await client.get(path)
+        assert response.status == 400
+        assert "methods.enabled" in (await response.json())["error"]
+    assert "switched off" in await (await client.get("/?order=tp")).text()
+    assert "data-source" not in await (await client.get("/service?name=a")).text()

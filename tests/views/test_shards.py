@@ -8,7 +8,7 @@ import pytest
 from monitor import TrustMonitor
 from monitor.errors import NotFoundError
 from monitor.views.predictions import predict
-from monitor.views.services import list_callers, list_operations, list_services
+from monitor.views.services import list_callers, list_operations, list_standings, with_details
 from monitor.views.shards import owner_of
 from monitor.views.tables import where, with_column
 from monitor.views.totals import mean_accuracy, sum_totals
@@ -36,7 +36,7 @@ def shards():
 @pytest.mark.parametrize("user", [None, "u1"])
 def test_a_group_in_one_shard_keeps_that_shards_ranking(shards, user):
     own = [*shards[2].services(user).to_pylist(), *shards[0].services(user).to_pylist()]
-    assert list_services(shards, user=user).to_pylist() == own
+    assert with_details(shards, list_standings(shards, user=user)).to_pylist() == own
 
 
 @pytest.mark.parametrize("user", [None, "u"])
@@ -49,7 +49,7 @@ def test_a_group_that_spans_shards_has_one_ranking(user):
         ]
         return monitor_of(rows)
 
-    ranking = list_services([failing_every(b=5, d=1), failing_every(a=600, c=2)], user=user)
+    ranking = list_standings([failing_every(b=5, d=1), failing_every(a=600, c=2)], user=user)
     assert ranking["service"].to_pylist() == ["a", "b", "c", "d"]
     assert ranking["rank"].to_pylist() == [1, 2, 3, 4]
 
@@ -105,7 +105,7 @@ def test_totals_add_up_and_an_empty_shard_does_not_spoil_the_accuracy(shards):
 
 def test_empty_shards_give_empty_tables():
     shards = [TrustMonitor(), TrustMonitor()]
-    assert len(list_services(shards)) == len(list_users(shards)) == 0
+    assert len(with_details(shards, list_standings(shards))) == len(list_users(shards)) == 0
     assert sum_totals(shards).time is None
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from monitor.client.breaker import is_failure
+from monitor.client.breaker import KEY_REFUSALS, MODEL_REFUSALS, is_failure
 from monitor.client.client import Client
 from monitor.client.transport import models
 from monitor.client.transport.bodies import body_class
@@ -121,9 +121,8 @@ class Exchange:
         status = response.status_code
         if not self._call or status < 400:
             return False
-        # Another endpoint has another key and other models, so it may well accept the request.
-        refused = (status in (401, 402) and self._site.has_credentials) or (
-            status in (401, 402, 403, 404) and self._is_model
+        refused = (status in KEY_REFUSALS and self._site.has_credentials) or (
+            status in MODEL_REFUSALS and self._is_model
         )
         self._call.status, self._call.retry_after = status, retry_after.of_headers(response.headers)
         self._call.end(refused=refused)

@@ -59,9 +59,9 @@ class Clock(KernelModel):
         )
 
     def user_columns(self, rows: np.ndarray) -> Columns:
-        clocks = self.state.users["clock"][rows]
+        clocks = self.state.users["clock"]
         wall, engine = clocks["behind_wall"], clocks["behind_engine"]
-        lag = np.where(wall["confirmed_at"], wall["steady"], engine["steady"])
+        lag = np.where(wall["confirmed_at"][rows], wall["steady"][rows], engine["steady"][rows])
         return {"clock_offset": np.where(abs(lag) > TOLERANCE, -lag, np.nan)}
 
 

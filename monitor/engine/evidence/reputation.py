@@ -107,9 +107,9 @@ class Reputation(KernelModel):
     def user_columns(self, rows: np.ndarray) -> Columns:
         return {"reputation": _reputations(self.state.users["reputation"], rows)}
 
-    def dissenting(self) -> np.ndarray:
-        """For each row of the pairs, whether the user's latest reports stand against the rest."""
-        return self.state.pairs["opinion"]["apart"] == SHOWN_REPORTS
+    def dissenting(self, pairs: np.ndarray | slice) -> np.ndarray:
+        """For some rows of the pairs, whether the user's latest reports stand against the rest."""
+        return self.state.pairs["opinion"]["apart"][pairs] == SHOWN_REPORTS
 
 
 @step

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from monitor.engine import queries
 from monitor.engine.alerts import Alerts
-from monitor.engine.core.keys import key_of
+from monitor.engine.core.keys import key_of, keys_of
 from monitor.engine.engine import Engine
 from monitor.engine.history import incidents as alerts
 from monitor.engine.history import targets
@@ -31,12 +31,9 @@ def period(engine: Engine, start: float | None, end: float | None) -> Period:
     return low * 60.0, high * 60.0
 
 
-def extent(engine: Engine, names: set[str]) -> Period | None:
+def extent(engine: Engine, names: pa.Array) -> Period | None:
     """From the first call to these services to the end of the minute of the last."""
-    services = engine.state.services
-    rows = services.used()
-    is_named = np.array([name in names for name in services.texts["name"][rows]], bool)
-    minutes = engine[PeriodTotals].reader.extent(rows[is_named])
+    minutes = engine[PeriodTotals].reader.extent(engine.state.services.find(keys_of(names)))
     return minutes and (minutes[0] * 60.0, minutes[1] * 60.0)
 
 

@@ -1,12 +1,12 @@
 """Which service of a group a user should call next, and which to fall back on."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from monitor.engine.scores import allocation, verdict
 from monitor.engine.scores.verdict import DEGRADED, DOWN, REFUSING, RETIRED, SILENT, STATES
@@ -26,10 +26,9 @@ Question = tuple[str, str]
 
 _NO_TERMS = Terms()
 _STATES, _NONE = np.array(STATES, object), np.array([None])
-_erfc = np.frompyfunc(math.erfc, 1, 1)
 
 
-@dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
+@dataclass(frozen=True, slots=True)
 class Candidate:
     """A service, with the user's own forecast for it."""
 
@@ -41,7 +40,7 @@ class Candidate:
     """The seconds for which it has asked this user to stay away."""
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@dataclass(frozen=True, slots=True)
 class Probe:
     """A service other than the first, and the share of calls that should try it first."""
 
@@ -61,6 +60,11 @@ class Choice:
     """Those that need evidence, and those that share the load."""
     all_bad: bool
     """The group has services, and this user can trust none of those that are in use."""
+
+
+Forms = Sequence[Callable[..., Any]]
+FORMS = Candidate, Probe, Choice
+"""What an answer is made of. A server gives others with the same fields, quicker to encode."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +130,9 @@ class _Plan(NamedTuple):
     """The smallest share that probes it."""
 
 
-def choose(questions: Sequence[Question], shards: list[Candidates]) -> list[Choice]:
+def choose(
+    questions: Sequence[Question], shards: list[Candidates], forms: Forms = FORMS
+) -> list[Choice]:
     """Order each group's candidates, by their terms if any has some, and share out the first tries.
 
     It answers the first questions, as many as the shards did.
@@ -153,8 +159,8 @@ def choose(questions: Sequence[Question], shards: list[Candidates]) -> list[Choi
         _STATES[states[offered]],
         np.where(pauses, pauses, _NONE) if pauses.any() else _NONE.repeat(len(pauses)),
     )
-    services = list(map(Candidate, *(column.tolist() for column in columns)))
-    explore = list(map(Probe, found.names[probed].tolist(), shares[probed].tolist()))
+    services = list(map(forms[0], *(column.tolist() for column in columns)))
+    explore = list(map(forms[1], found.names[probed].tolist(), shares[probed].tolist()))
 
     unusable, working = (
         np.bincount(found.question, marked, found.answered)
@@ -162,7 +168,7 @@ def choose(questions: Sequence[Question], shards: list[Candidates]) -> list[Choi
     )
     all_bad = ((unusable > 0) & (working == 0)).tolist()
     parts = zip(questions, found.spans(offered), found.spans(probed), all_bad, strict=False)
-    return [Choice(*asked, services[a], explore[b], bad) for asked, a, b, bad in parts]
+    return [forms[2](*asked, services[a], explore[b], bad) for asked, a, b, bad in parts]
 
 
 def weigh(shards: list[Candidates]) -> list[dict[str, int]]:
@@ -226,8 +232,7 @@ def _by_terms(found: Candidates, wanted: np.ndarray) -> tuple[np.ndarray, _Plan]
 def _probes(found: Candidates, plan: _Plan) -> np.ndarray:
     """Probe the idle by the chance that their lead is real, and back off during trouble."""
     verdicts, states = found.verdicts, found.verdicts["state"]
-    # The normal distribution's tail. SciPy's would add 20 MB to every process.
-    hope = _erfc(-plan.lead * np.sqrt(2 * (verdicts["calls"] + 1))).astype(float) / 2
+    hope = ndtr(2 * plan.lead * np.sqrt(verdicts["calls"] + 1))
     replaced = verdicts["gone"] & (states[found.question.searchsorted(found.question)] < DEGRADED)
     hope[(states == REFUSING) | replaced | (found.pauses > 0)] = 0
     shares = np.maximum(BUDGET * hope, plan.least)

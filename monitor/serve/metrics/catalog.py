@@ -1,14 +1,16 @@
 """Every metric's name, labels and meaning. A name that ends in `_total` is a counter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from math import isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from monitor.engine.engine import PASSES
 
 PREFIX = "trustmon_"
+SERIES_A_PART = 64
 _SERVICE = ("service", "group")
 _ALERT = ("kind", "subject")
 
@@ -108,17 +110,25 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
 }
 
 
-def family(name: str, series: Iterable[tuple[Any, ...]]) -> Metric:
-    """Build a metric from rows of label values and then a value. An unknown value is left out."""
-    labels, meaning = CATALOG[name]
-    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    metric = kind(PREFIX + name, meaning, labels=labels)
-    for *names, value in series:
-        if value is not None and not isnan(value):
-            metric.add_metric(names, value)
-    return metric
+class Family(NamedTuple):
+    """A metric's rows of label values and then a value. An unknown value is left out."""
+
+    name: str
+    series: Iterable[tuple[Any, ...]]
+
+    def parts(self) -> Iterator[Metric]:
+        """The metric a few series at a time, since a scrape is written in short turns."""
+        labels, meaning = CATALOG[self.name]
+        kind = CounterMetricFamily if self.name.endswith("_total") else GaugeMetricFamily
+        series, rows = iter(self.series), None
+        while rows is None or len(rows) == SERIES_A_PART:
+            metric = kind(PREFIX + self.name, meaning, labels=labels)
+            for *names, value in (rows := list(islice(series, SERIES_A_PART))):
+                if value is not None and not isnan(value):
+                    metric.add_metric(names, value)
+            yield metric
 
 
-def single(name: str, value: float | None) -> Metric:
-    """Build a metric that has no labels."""
-    return family(name, [(value,)])
+def single(name: str, value: float | None) -> Family:
+    """A metric that has no labels."""
+    return Family(name, [(value,)])

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from prometheus_client.core import Metric
 
 from monitor.engine.history import queries as history
 from monitor.engine.history.targets import WINDOW_DAYS
 from monitor.engine.scores.activity import Activity
-from monitor.serve.metrics.catalog import family
+from monitor.serve.metrics.catalog import Family
 from monitor.views.shards import Shards
 from monitor.views.totals import latest_time
 
@@ -30,7 +29,7 @@ def read_groups(shards: Shards) -> pa.Table:
     return pa.concat_tables(tables, promote_options="default")
 
 
-def group_metrics(groups: pa.Table, services: pa.Table, room: int) -> Iterator[Metric]:
+def group_metrics(groups: pa.Table, services: pa.Table, room: int) -> Iterator[Family]:
     """The series of the `room` busiest groups."""
     parts = [groups, services.select(["group", *_OF_SERVICES])]
     sums = pa.concat_tables(parts, promote_options="default").group_by("group")
@@ -39,9 +38,9 @@ def group_metrics(groups: pa.Table, services: pa.Table, room: int) -> Iterator[M
     )
     table = table.rename_columns({f"{name}_sum": name for name in _SUMS})
     rows = table.sort_by([("judged", "descending"), ("group", "ascending")])[:room].to_pylist()
-    yield family("group_judged_total", ((row["group"], row["judged"]) for row in rows))
-    yield family("group_failures_total", ((row["group"], row["failures"]) for row in rows))
-    yield family(
+    yield Family("group_judged_total", ((row["group"], row["judged"]) for row in rows))
+    yield Family("group_failures_total", ((row["group"], row["failures"]) for row in rows))
+    yield Family(
         "group_availability_ratio",
         (
             (row["group"], (row["window_calls"] - row["window_failures"]) / calls)
@@ -49,7 +48,7 @@ def group_metrics(groups: pa.Table, services: pa.Table, room: int) -> Iterator[M
             if (calls := row["window_calls"] + row["unserved"])
         ),
     )
-    yield family(
+    yield Family(
         "group_error_budget_left_ratio",
         (
             (row["group"], 1 - (row["budget_spent"] + row["unserved"]) / row["budget"])

@@ -12,7 +12,7 @@ from monitor.serve.metrics.budget import Budget
 from monitor.serve.metrics.groups import read_groups
 from monitor.trust_monitor import Totals
 from monitor.views.alerts import list_alerts, subjects_of
-from monitor.views.services import list_callers, list_services
+from monitor.views.services import list_callers, list_standings, with_details
 from monitor.views.shards import Shards
 from monitor.views.totals import mean_accuracy, sum_totals
 from monitor.views.users import list_users
@@ -43,7 +43,7 @@ class Reading:
         return cls(
             totals,
             mean_accuracy(shards),
-            list_services(shards),
+            with_details(shards, list_standings(shards), history=False),
             read_groups(shards),
             list_users(shards),
             list_callers(shards) if all_fit else _unusual_pairs(shards, alerts),

@@ -3,13 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from prometheus_client.core import Metric
-
 from monitor.engine.alerts.outbox import ReceiverStatus
-from monitor.serve.metrics.catalog import family
+from monitor.serve.metrics.catalog import Family
 
 
-def webhook_metrics(statuses: Iterable[ReceiverStatus], now: float) -> Iterator[Metric]:
+def webhook_metrics(statuses: Iterable[ReceiverStatus], now: float) -> Iterator[Family]:
     """Each receiver's counts and backlog, over all shards."""
     outcomes: Counter[tuple[str, str]] = Counter()
     owed: Counter[str] = Counter()
@@ -21,7 +19,7 @@ def webhook_metrics(statuses: Iterable[ReceiverStatus], now: float) -> Iterator[
         owed[name] += status.owed
         waited[name] = max(waited[name], now - (status.owed_since or now))
         last_drop[name] = max(last_drop[name], status.last_drop)
-    yield family("webhook_deliveries_total", ((*key, count) for key, count in outcomes.items()))
-    yield family("webhook_owed_notices", owed.items())
-    yield family("webhook_oldest_owed_seconds", waited.items())
-    yield family("webhook_last_drop_timestamp_seconds", last_drop.items())
+    yield Family("webhook_deliveries_total", ((*key, count) for key, count in outcomes.items()))
+    yield Family("webhook_owed_notices", owed.items())
+    yield Family("webhook_oldest_owed_seconds", waited.items())
+    yield Family("webhook_last_drop_timestamp_seconds", last_drop.items())

@@ -12,11 +12,9 @@ import pyarrow as pa
 from monitor.formats import duration
 from monitor.serve.page.period import Period, local
 from monitor.serve.page.scene import Row
+from monitor.views.steps import DAY, step_for
 
 POINTS, MOST_TICKS, SHORTEST_AXIS = 180, 9, 600
-_HOUR, _DAY = 3600, 86_400
-_STEPS = [60 * n for n in (1, 2, 5, 10, 15, 30)] + [_HOUR * n for n in (1, 2, 3, 6, 12)]
-_STEPS += [_DAY * n for n in (1, 2, 7, 14, 28, 91)]
 # An axis of shares starts at the highest of these that shows every point, or 2% would not show.
 _FLOORS = (0.96, 0.8, 0.0)
 
@@ -29,11 +27,6 @@ class Chart:
     labels: dict[float, str]
     limit: float | None = None
     """The height of a dashed line."""
-
-
-def step_for(seconds: float) -> int:
-    """A round length for the points of a range."""
-    return next((step for step in _STEPS if step * POINTS >= seconds), _STEPS[-1])
 
 
 class Charts:
@@ -57,18 +50,19 @@ class Charts:
         self.speed, self.traffic = self._speed(limit), self._traffic()
 
     def across(self, time: float) -> float:
-        return round(float(np.clip(100 * (time - self.start) / (self.end - self.start), 0, 100)), 2)
+        return round(
+            min(max(100 * float((time - self.start) / (self.end - self.start)), 0.0), 100.0), 2
+        )
 
     def ticks(self, zone: tzinfo) -> Iterator[tuple[float, str]]:
         """Round times of the reader's clock, each with its place."""
-        length = self.end - self.start
-        step = next((step for step in _STEPS if step * MOST_TICKS >= length), length / MOST_TICKS)
+        step = step_for(self.end - self.start, MOST_TICKS)
         midnight = local(self.start, zone).replace(hour=0, minute=0, second=0, microsecond=0)
         for moment in (midnight + timedelta(seconds=step * number) for number in count()):
             if moment.timestamp() > self.end:
                 return
             if moment.timestamp() >= self.start:
-                is_day = step >= _DAY or not (moment.hour or moment.minute)
+                is_day = step >= DAY or not (moment.hour or moment.minute)
                 yield (
                     self.across(moment.timestamp()),
                     f"{moment:%b %d}" if is_day else f"{moment:%H:%M}",
@@ -143,7 +137,7 @@ class Charts:
         breaks = [0, *np.flatnonzero(times[1:] > ends[:-1]) + 1, len(known)]
         path = ""
         for first, last in pairwise(breaks if len(known) else []):
-            heights = [round(height(value), 1) for value in values[known[first:last]]]
+            heights = [round(height(value), 1) for value in values[known[first:last]].tolist()]
             path += f"M{self.across(times[first]):g},{100 if filled else heights[0]:g}"
             for level, end in zip(heights, ends[first:last], strict=True):
                 path += f"V{level:g}H{self.across(end):g}"

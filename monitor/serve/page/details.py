@@ -6,16 +6,18 @@ import pyarrow.compute as pc
 from monitor.engine.alerts.kinds import CALLER_ALERTS, SERVICE_ALERTS
 from monitor.engine.alerts.kinds.group_failing import NO_UPSTREAM
 from monitor.engine.history import queries as history
+from monitor.engine.queries import names_of, rows_of
 from monitor.errors import NotFoundError
 from monitor.formats import GOOD_TRUST
-from monitor.serve.page.charts import Charts, step_for
+from monitor.serve.page.charts import POINTS, Charts
 from monitor.serve.page.choice import PAGE_ROWS, Choice, Page
 from monitor.serve.page.incidents import gather
 from monitor.serve.page.period import Period
 from monitor.serve.page.scene import Row, Scene, among
 from monitor.serve.page.search import found_in
-from monitor.views.services import list_callers, list_operations
+from monitor.views.services import list_callers, list_operations, list_standings, with_details
 from monitor.views.shards import nearest, owner_of
+from monitor.views.steps import step_for
 
 CALLER_ROWS = 10
 OPERATION_ROWS = 20
@@ -27,12 +29,10 @@ USUAL_RANGE = Choice(range="6h")
 
 def service(scene: Scene, choice: Choice) -> Row:
     """One service's history, its operations, its callers' views, its group and its alerts."""
-    found = scene.flagged(among(scene.services, "service", [choice.name]), "service")
-    if not found:
-        hint = nearest(choice.name, scene.services["service"].to_pylist())
-        gone = hint or "; it may have been deleted, or evicted while idle"
-        raise NotFoundError(f"no service is named {choice.name!r}{gone}")
-    group = among(scene.services, "group", [found[0]["group"]])
+    group = _group_of(scene, choice.name)
+    found = scene.flagged(
+        with_details(scene.shards, among(group, "service", [choice.name])), "service"
+    )
     rivals = group.filter((pc.field("rank") <= RIVALS) | (pc.field("service") == choice.name))
     chosen = choice.period(scene.now)
     period = chosen or USUAL_RANGE.period(scene.now)
@@ -88,13 +88,23 @@ def callers(scene: Scene, choice: Choice, size: int = PAGE_ROWS) -> Row:
     return {"period": period, "page": page, "rows": rows, "clocks": scene.clocks}
 
 
+def _group_of(scene: Scene, name: str) -> pa.Table:
+    """The standings of a service and its peers."""
+    for engine in (shard.engine for shard in scene.shards):
+        for group in names_of(engine, rows_of(engine, None, name))["group"]:
+            return list_standings(scene.shards, group)
+    hint = nearest(name, scene.services["service"].to_pylist())
+    gone = hint or "; it may have been deleted, or evicted while idle"
+    raise NotFoundError(f"no service is named {name!r}{gone}")
+
+
 def _charts(
     scene: Scene, name: str, period: Period, limit: float | None, alerts: list[Row]
 ) -> Charts | None:
     shard, end = owner_of(scene.shards, name), period.end + period.open
     # A young monitor has fine points, however long the range.
     first, _ = history.period(shard.engine, None, None)
-    step = step_for(min(end, scene.now) - max(period.start, first))
+    step = step_for(min(end, scene.now) - max(period.start, first), POINTS)
     points = shard.history(name, period.start, end, step)
     return Charts(points, period, scene.now, limit, alerts) if len(points) else None
 

@@ -1,6 +1,5 @@
 """The page's routes."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -8,6 +7,7 @@ from functools import partial
 from urllib.parse import unquote, urlencode
 
 from aiohttp import web
+from msgspec.structs import astuple
 
 from monitor.errors import InputError, TrustmonError
 from monitor.runtime.backend import Backend
@@ -16,10 +16,12 @@ from monitor.serve.page import details, timeline
 from monitor.serve.page.choice import Choice
 from monitor.serve.page.period import CUSTOM, zone_of
 from monitor.serve.page.ranking import ranking
-from monitor.serve.page.rendering import STATIC, render
+from monitor.serve.page.rendering import HTML_TYPE, STATIC, render_pieces
 from monitor.serve.page.scene import Row, Scene
 from monitor.serve.page.silences import show_silences
+from monitor.serve.reads import Reads
 from monitor.serve.refusals import status_of
+from monitor.serve.responses import Reply
 from monitor.settings import Settings
 from monitor.trust_monitor import TrustMonitor
 
@@ -30,7 +32,9 @@ POLICY = (
 )
 
 
-def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[web.AbstractRouteDef]:
+def routes(
+    backend: Backend, reads: Reads, slow_lane: SlowLane, settings: Settings
+) -> list[web.AbstractRouteDef]:
     """The routes to add to the server."""
 
     def live_ranking(scene: Scene, choice: Choice) -> Row:
@@ -47,7 +51,7 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
                 return frame | {"view": "empty"}
             return frame | {"view": view, "period": choice.period(scene.now)} | fill(scene, choice)
 
-        return await backend.read(read)
+        return await reads.query((view, *map(bool, astuple(choice))), read)
 
     async def explain(request: web.Request) -> Row:
         context = await show("explanation", lambda *_: {}, request)
@@ -61,10 +65,10 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
 
     async def silences(request: web.Request) -> Row:
         frame = await show("silences", lambda *_: {}, request)
-        return frame | await show_silences(backend, request)
+        return frame | await show_silences(reads, request)
 
     def page(path: str, read: Callable[[web.Request], Awaitable[Row]]) -> web.RouteDef:
-        async def handle(request: web.Request) -> web.Response:
+        async def reply(request: web.Request) -> Reply:
             try:
                 status, context = 200, await read(request)
             except TrustmonError as error:
@@ -72,8 +76,7 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
             health = backend.health()
             # The range goes with the reader from one view to the next.
             kept = context["period"].query() if context.get("period") else {}
-            html = await asyncio.to_thread(
-                render,
+            html = render_pieces(
                 "page",
                 **context,
                 live=True,
@@ -84,10 +87,15 @@ def routes(backend: Backend, slow_lane: SlowLane, settings: Settings) -> list[we
                 troubles=health.problems,
                 stale=health.doubt(settings.alerts.stream_timeout),
                 origin=f"{request.scheme}://{request.host}",
+                has_methods=settings.methods.enabled,
                 needs_token=settings.serve.has_tokens,
             )
-            headers = {"Content-Security-Policy": POLICY}
-            return web.Response(text=html, status=status, content_type="text/html", headers=headers)
+            pieces = await reads.write(map(str.encode, html))
+            return Reply(pieces, HTML_TYPE, {"Content-Security-Policy": POLICY}, status)
+
+        async def handle(request: web.Request) -> web.Response:
+            address = request.host, request.raw_path, request.cookies.get(ZONE_COOKIE)
+            return (await reads.share(address, partial(reply, request))).response()
 
         return web.get(path, handle)
 

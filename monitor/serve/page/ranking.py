@@ -17,7 +17,7 @@ from monitor.serve.page.period import CUSTOM, Period
 from monitor.serve.page.scene import Row, Scene, among
 from monitor.serve.page.search import found_in
 from monitor.serve.page.viewer import concerning, with_own_advice
-from monitor.views.services import list_services
+from monitor.views.services import list_standings, with_details
 from monitor.views.tables import codes, with_column
 
 INCIDENTS = 4
@@ -32,11 +32,13 @@ def ranking(
     """`scores` are the papers', once the slow lane has run."""
     if choice.order not in ORDERS:
         raise InputError(f"order must be one of {', '.join(filter(None, ORDERS))}")
-    groups = scene.services.group_by("group").aggregate([([], "count_all")])
     method = choice.order if choice.order in METHOD_TITLES and scores is not None else None
-    period, table = choice.period(scene.now), scene.services
+    period = choice.period(scene.now)
     if choice.user or method:
-        table = list_services(scene.shards, None, choice.user or None, method, scores)
+        table = list_standings(scene.shards, None, choice.user or None, method, scores)
+    else:
+        table = scene.services
+    groups = table.group_by("group").aggregate([([], "count_all")])
     seen, trust = table, "personal_trust" if choice.user else "trust"
     if choice.group:
         table = among(table, "group", [choice.group])
@@ -53,26 +55,32 @@ def ranking(
     if choice.order == "worst":
         table = table.sort_by("range_good_share" if period else trust)
     elif choice.order == "busiest":
-        table = table.sort_by([("range_calls" if period else "weighted_calls", "descending")])
+        calls = (
+            table["range_calls"]
+            if period
+            else with_details(scene.shards, table, history=False)["weighted_calls"]
+        )
+        table = table.take(pc.array_sort_indices(calls, "descending"))
     elif len(table) > size and len(groups) > 1 and not (choice.group or choice.search):
         # One large group must not push the others off the page.
         places = max(size // len(groups), FEWEST_PLACES)
         table = table.filter((pc.field("rank") <= places) | pc.field("service").isin(alerting))
 
     page = Page.of(table, choice.page, size)
+    rows = with_details(scene.shards, page.rows)
     shown_groups = among(groups, "group", pc.unique(page.rows["group"]))
     incidents = gather(firing)
     if choice.user:
-        own = list_services(scene.shards, None, choice.user) if method else seen
+        own = list_standings(scene.shards, None, choice.user) if method else seen
         incidents = with_own_advice(incidents, own, INCIDENTS)
-    axis = _axis(scene, page.rows, period)
+    axis = _axis(scene, rows, period)
     shaded = among(shown(scene.alerts_in(axis, page.rows["service"])), "kind", SERVICE_ALERTS)
     return {
         "headline": headline(firing, incidents, seen),
         "incidents": incidents[:INCIDENTS],
         "incident_count": len(incidents),
         "clocks": scene.clocks,
-        "service_count": len(scene.services),
+        "service_count": len(seen),
         "poor_count": pc.sum(pc.less(seen[trust], POOR_TRUST)).as_py(),
         "group_options": options(groups, "group", "count_all", choice.group),
         "user_options": options(scene.users, "user", "calls", choice.user),
@@ -83,7 +91,7 @@ def ranking(
         "group_sizes": dict(zip(*shown_groups.to_pydict().values(), strict=True)),
         "places": places,
         "page": page,
-        "rows": scene.flagged(page.rows, "service", firing),
+        "rows": scene.flagged(rows, "service", firing),
         "period": period,
         "alerted_count": len(alerting),
         "since": axis.start,

@@ -1,7 +1,7 @@
 """The templates, and what they may call."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ from monitor.views import alerts
 from monitor.views.objectives import applies_to
 
 STATIC = Path(__file__).parent / "static"
+HTML_TYPE = "text/html; charset=utf-8"
 STANDALONE_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 """For a document that holds its own styles, and loads and runs nothing."""
 _MOMENT, _ZONED = "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S %Z"
@@ -25,7 +26,12 @@ _UTC_TIME = re.compile(r"(?:(?<= since )|(?<= ended at ))([\d-]{10} [\d:]{8}) UT
 
 def render(template: str, **context: object) -> str:
     """Fill a template. `address(view, **query)` in the context gives each link, or None."""
-    return TEMPLATES.get_template(f"{template}.html").render(context)
+    return "".join(render_pieces(template, **context))
+
+
+def render_pieces(template: str, **context: object) -> Iterator[str]:
+    """The same, as the pieces are asked for."""
+    yield from TEMPLATES.get_template(f"{template}.html").generate(context)
 
 
 def _local(form: str) -> Callable[[Context, float], str]:

@@ -14,7 +14,7 @@ from monitor.engine.history import queries as history
 from monitor.serve.page.period import Period
 from monitor.trust_monitor import TrustMonitor
 from monitor.views.alerts import firing_first, list_alerts, urgency
-from monitor.views.services import list_services
+from monitor.views.services import list_standings
 from monitor.views.totals import sum_totals
 from monitor.views.users import list_users, wrong_clocks
 
@@ -32,7 +32,8 @@ class Scene:
 
     @cached_property
     def services(self) -> pa.Table:
-        return list_services(self.shards)
+        """Every service's standing, without the details."""
+        return list_standings(self.shards)
 
     @cached_property
     def users(self) -> pa.Table:

@@ -6,8 +6,8 @@ from aiohttp import web
 
 from monitor.engine.alerts.kinds import CALLER_ALERTS, GROUP_ALERTS, SERVICE_ALERTS
 from monitor.inputs.silences import SCOPES
-from monitor.runtime.backend import Backend
 from monitor.serve.page.scene import Row
+from monitor.serve.reads import Reads
 from monitor.views.silences import list_silences
 
 _SCOPE_OF_KIND = (
@@ -17,9 +17,9 @@ _SCOPE_OF_KIND = (
 )
 
 
-async def show_silences(backend: Backend, request: web.Request) -> Row:
+async def show_silences(reads: Reads, request: web.Request) -> Row:
     """It is shown before any call too, since maintenance can be planned by then."""
-    silences = await backend.read(list_silences)
+    silences = await reads.query(list_silences, list_silences)
     return {"view": "silences", "silences": silences} | _subject(request.query)
 
 

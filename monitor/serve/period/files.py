@@ -1,6 +1,8 @@
 """The report as a file: CSV, or HTML that needs no server and runs no script."""
 
-from datetime import datetime
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -24,22 +26,27 @@ _COLUMNS = (
 )
 
 
-def csv(summary: Summary) -> bytes:
+def csv(services: list[Row], zone: tzinfo) -> bytes:
     """A row for each service, with the period in RFC 3339."""
-    columns = {name: [row[name] for row in summary.services] for name in _COLUMNS}
+    columns = {name: [row[name] for row in services] for name in _COLUMNS}
     for name in ("start", "end"):
-        columns[name] = [datetime.fromtimestamp(t, summary.zone).isoformat() for t in columns[name]]
+        times = {t: datetime.fromtimestamp(t, zone).isoformat() for t in set(columns[name])}
+        columns[name] = [times[t] for t in columns[name]]
     return as_csv(pa.table(columns))
 
 
 def html(summary: Summary) -> str:
     """A whole document. It names no caller, and no service but those that it is about."""
+    return "".join(html_pieces(summary))
+
+
+def html_pieces(summary: Summary) -> Iterator[str]:
     return _render("document", summary, css=stylesheet(), policy=STANDALONE_POLICY)
 
 
 def section(summary: Summary) -> Markup:
     """The same content, for a document that has `stylesheet`."""
-    return Markup(_render("period", summary))
+    return Markup("".join(_render("period", summary)))
 
 
 def stylesheet() -> Markup:
@@ -47,18 +54,34 @@ def stylesheet() -> Markup:
     return Markup("".join(path.read_text("utf-8") for path in paths))
 
 
-def _render(template: str, summary: Summary, **context: object) -> str:
-    return _TEMPLATES.get_template(f"{template}.html").render(
+def _render(template: str, summary: Summary, **context: object) -> Iterator[str]:
+    return _TEMPLATES.get_template(f"{template}.html").generate(
         context,
         summary=summary,
         words=wording,
         tone_of=_tone,
         runs=_runs,
+        across=partial(_across, summary),
+        span=partial(_span, summary),
         anchors={name: f"period-{number}" for number, name in enumerate(summary.charts, 1)},
         grouped=any(row["group"] != UNGROUPED for row in summary.services),
         SERVICE_ROWS=SERVICE_ROWS,
         INCIDENT_ROWS=INCIDENT_ROWS,
     )
+
+
+def _across(summary: Summary, time: float) -> float:
+    """How far along the period a time lies, in percent."""
+    start, end = summary.start, summary.end
+    return round(100 * (min(max(time, start), end) - start) / (end - start), 2)
+
+
+def _span(summary: Summary, start: float, end: float) -> Markup:
+    """A rectangle's place. However short the time, it stays wide enough to see."""
+    left = _across(summary, start)
+    width = max(_across(summary, end) - left, 0.3)
+    left, width = round(min(left, 100 - width), 2), round(width, 2)
+    return Markup(f'x="{left}%" width="{width}%" height="100%"')
 
 
 def _tone(point: Row, service: Row) -> str:

@@ -1,60 +1,78 @@
 """The routes that answer about the past."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
 
+import pyarrow as pa
 from aiohttp import web
 
 from monitor.inputs.moments import read_zone
-from monitor.runtime.backend import Backend
-from monitor.serve.page.rendering import STANDALONE_POLICY
+from monitor.serve.answers import Document, answer
+from monitor.serve.page.rendering import HTML_TYPE, STANDALONE_POLICY
 from monitor.serve.parameters import HistoryParameters, ReportParameters, read_parameters
 from monitor.serve.period import files
 from monitor.serve.period.wording import Summary
-from monitor.serve.responses import json_response
-from monitor.views.report import report
+from monitor.serve.reads import Reads
+from monitor.serve.responses import row_pieces
+from monitor.views.report import report_tables
 from monitor.views.shards import Shards, owner_of
-from monitor.views.totals import latest_time
 
 
-def period_routes(backend: Backend, stream_timeout: float) -> web.RouteTableDef:
+def period_routes(reads: Reads) -> web.RouteTableDef:
     """Build the GET routes of history and of the report."""
     routes = web.RouteTableDef()
-
-    async def read(query: Callable[[Shards], dict[str, Any]]) -> dict[str, Any]:
-        document = await backend.read(lambda shards: query(shards) | {"time": latest_time(shards)})
-        return document | {"stale": backend.health().doubt(stream_timeout)}
 
     @routes.get("/v1/history")
     async def history(request: web.Request) -> web.Response:
         asked = read_parameters(request, HistoryParameters)
         service, period = asked.service, await asyncio.to_thread(asked.period)
 
-        def query(shards: Shards) -> dict[str, Any]:
+        def query(shards: Shards) -> Document:
             points = owner_of(shards, service).history(service, *period, asked.step)
             return {"service": service, "points": points}
 
-        return await asyncio.to_thread(json_response, await read(query))
+        return await answer(reads, request, query)
 
     @routes.get("/v1/report")
     async def period_report(request: web.Request) -> web.Response:
         asked = read_parameters(request, ReportParameters)
         period = await asyncio.to_thread(asked.period)
         charts = asked.charts or asked.format == "html"
-        document = await read(lambda s: report(s, *period, asked.group, asked.service, charts))
-        return await asyncio.to_thread(_respond, document, asked)
+
+        def query(shards: Shards) -> Document:
+            return report_tables(shards, *period, asked.group, asked.service, charts)
+
+        if asked.format == "json":
+            return await answer(reads, request, query)
+        write, content_type, headers = _FILES[asked.format]
+        return await answer(reads, request, query, partial(write, asked.tz), content_type, headers)
 
     return routes
 
 
-def _respond(document: dict[str, Any], asked: ReportParameters) -> web.Response:
-    if asked.format == "json":
-        return json_response(document)
-    summary = Summary(document, read_zone(asked.tz))
-    if asked.format == "csv":
-        headers = {"Content-Disposition": 'attachment; filename="report.csv"'}
-        body = files.csv(summary)
-        return web.Response(body=body, content_type="text/csv", charset="utf-8", headers=headers)
-    headers = {"Content-Security-Policy": STANDALONE_POLICY}
-    return web.Response(text=files.html(summary), content_type="text/html", headers=headers)
+def _csv(zone: str | None, document: Document) -> Iterator[bytes]:
+    yield (header := files.csv([], read_zone(zone)))
+    for rows in row_pieces(document["services"]):
+        yield files.csv(rows, read_zone(zone)).removeprefix(header)
+
+
+def _html(zone: str | None, document: Document) -> Iterator[bytes]:
+    plain = dict(document)
+    for name, value in document.items():
+        if isinstance(value, pa.Table):
+            plain[name] = []
+            for rows in row_pieces(value):
+                plain[name] += rows
+                yield b""
+    yield from map(str.encode, files.html_pieces(Summary(plain, read_zone(zone))))
+
+
+_FILES = {
+    "csv": (
+        _csv,
+        "text/csv; charset=utf-8",
+        {"Content-Disposition": 'attachment; filename="report.csv"'},
+    ),
+    "html": (_html, HTML_TYPE, {"Content-Security-Policy": STANDALONE_POLICY}),
+}

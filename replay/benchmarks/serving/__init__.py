@@ -1,5 +1,6 @@
 """An embedded server in a process of its own, for the cases that time it."""
 
+import json
 import re
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pyarrow as pa
 from prometheus_client import ProcessCollector
 
 from monitor.errors import TrustmonError
-from monitor.inputs.records import ARROW, encode_arrow
+from monitor.inputs.records import ARROW, JSON, encode_arrow
 from replay.benchmarks.frame import Bench, plain_environment
 
 _OPENER = build_opener(ProxyHandler({}))
@@ -32,9 +33,12 @@ class Server:
         with _OPENER.open(self.url + path, timeout=600) as response:
             return response.read()
 
-    def post(self, body: bytes, content_type: str) -> None:
-        request = Request(f"{self.url}/v1/invocations", body, {"Content-Type": content_type})
+    def post(self, body: bytes, content_type: str, path: str = "/v1/invocations") -> None:
+        request = Request(self.url + path, body, {"Content-Type": content_type})
         _OPENER.open(request, timeout=600).close()
+
+    def retire(self, service: str) -> None:
+        self.post(json.dumps({"service": service}).encode(), JSON, "/v1/retire")
 
     def post_all(self, bodies: list[bytes], content_type: str, senders: int) -> None:
         with ThreadPoolExecutor(senders) as pool:
