@@ -6,6 +6,9 @@ import sys
 
 import uvloop
 
+from monitor import rehearsal
+from monitor.engine.core.kernel import CACHED
+from monitor.engine.core.keys import was_cached
 from monitor.runtime.backend import Backend
 from monitor.runtime.daemon import on_stop_signal, seek_cycles_rarely, start_logging
 from monitor.runtime.reloading import Reloader
@@ -52,6 +55,9 @@ def _backend(settings: Settings) -> Backend:
 def _load_kernels(settings: Settings) -> None:
     """Spare the first requests the wait for numba, which is long after an installation."""
     log.info("Starting; the first time, compiling the models takes about half a minute")
+    if CACHED and not was_cached():  # elsewhere, as this process would keep the compiler's memory
+        rehearsal.on_two_cores(rehearsal.track, rehearsal.score)
+        rehearsal.on_two_cores(rehearsal.answer)
     monitor = TrustMonitor(settings)
     monitor.observe({"service": ["any"], "response_time": [0.1]})
     monitor.services(user="any")

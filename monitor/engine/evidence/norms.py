@@ -7,7 +7,7 @@ has always been slower than the middle one keeps its own limit, within reason.
 
 import numpy as np
 
-from monitor.engine.core.kernel import Record, clip, record, step
+from monitor.engine.core.kernel import Record, clip, loop, record, step
 from monitor.engine.evidence.baseline import MEMORY_SECONDS
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, limit_of
 
@@ -27,6 +27,12 @@ def objective(tail: float, middle: float, keeps_default: bool) -> float:
     if keeps_default and limit_of(middle) == DEFAULT_OBJECTIVE:
         return DEFAULT_OBJECTIVE
     return limit_of(clip(tail, middle, SPREAD * middle))
+
+
+@loop
+def named_objective(tail: float, middle: float) -> float:
+    """The same for Python, and for calls that have an operation."""
+    return objective(tail, middle, False)
 
 
 @step
