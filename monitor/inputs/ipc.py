@@ -17,12 +17,13 @@ MAGIC = b"\xff\xff\xff\xff"
 _COLUMN_BYTES = 2048
 """Each column of each record batch counts for this much, for the objects that hold it."""
 _MAX_COLUMNS = MAX_EXPANSION // _COLUMN_BYTES
+_WRITING = pa.ipc.IpcWriteOptions()  # or pyarrow would read the environment each time
 
 
 def encode_arrow(calls: pa.RecordBatch | pa.Table) -> bytes:
     """Write calls as one record or request body."""
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, calls.schema) as writer:
+    with pa.ipc.new_stream(sink, calls.schema, options=_WRITING) as writer:
         writer.write(calls)
     return sink.getvalue().to_pybytes()
 

@@ -15,8 +15,11 @@ from monitor.state.replica import Replica
 from monitor.state.store import Entry
 
 # A change of an alert needs all changed rows stored at once. To keep that pause short they are
-# stored ahead whenever this many bytes wait, unless that would write faster than this rate.
-WAITING_BYTES, BYTES_A_SECOND = 16 << 20, 32 << 20
+# stored ahead whenever this many bytes wait.
+WAITING_BYTES = 64 << 20
+# Unless that would cost more than a tenth of the time, plus about what learning the calls did: a
+# flood that is spread evenly over a wide fleet changes the same rows again and again.
+BYTES_A_SECOND, BYTES_A_CALL = 32 << 20, 1 << 10
 _LOOK_BYTES = 8 * STEP_BYTES  # counting the changed rows costs as much as a small commit
 
 
@@ -31,7 +34,8 @@ class Journal(Replica):
     _replay_cost: int
     """What the batches that were logged since the last rows would take to learn again."""
     _next_look: int
-    _rows_stored_at: float
+    _rows_time: float
+    _rows_calls: int
 
     def recover(self) -> None:
         """Claim the store, and rebuild `monitor` and `header` from it alone."""
@@ -40,7 +44,7 @@ class Journal(Replica):
         self.load()
         self._needs_all |= self.head is None
         self.reconfigure(self.settings)
-        self._accepted = self.monitor.engine.state.counts["accepted"]
+        self._accepted = self._calls
         self._last_duration = 0.0
 
     def reconfigure(self, settings: Settings) -> None:
@@ -60,7 +64,7 @@ class Journal(Replica):
         `learned`. They are logged instead of the rows that they changed, which are far larger.
         """
         started, now, last = time.perf_counter(), time.time(), self.header
-        accepted = self.monitor.engine.state.counts["accepted"]
+        accepted = self._calls
         header = Header(
             position=last.position if position is None else position,
             time=now,
@@ -74,6 +78,10 @@ class Journal(Replica):
             self._write(uuid4().hex, Commit(header, list(map(LoggedBatch.of, learned))), [])
         self._accepted, self._last_duration = accepted, time.perf_counter() - started
 
+    @property
+    def _calls(self) -> int:
+        return self.monitor.engine.state.counts["accepted"]
+
     def _are_rows_due(self) -> bool:
         if self._needs_all or self._needs_rows:
             return True
@@ -81,7 +89,8 @@ class Journal(Replica):
             return False
         self._next_look = self._replay_cost + _LOOK_BYTES
         changed = self.monitor.engine.state.changed_bytes
-        affordable = BYTES_A_SECOND * (time.monotonic() - self._rows_stored_at)
+        seconds, calls = time.monotonic() - self._rows_time, self._calls - self._rows_calls
+        affordable = BYTES_A_SECOND * seconds + BYTES_A_CALL * calls
         is_cheaper = self._replay_cost > max(changed, ledger.MIN_LOG_BYTES)
         return is_cheaper or WAITING_BYTES < changed < affordable
 
@@ -117,7 +126,7 @@ class Journal(Replica):
 
     def _note_rows(self) -> None:
         self._replay_cost, self._next_look = 0, _LOOK_BYTES
-        self._rows_stored_at = time.monotonic()
+        self._rows_time, self._rows_calls = time.monotonic(), self._calls
 
     def _advance(self, entry: str, commit: Commit, size: int, parts: list[Part]) -> None:
         super()._advance(entry, commit, size, parts)
