@@ -93,7 +93,7 @@ CATALOG: dict[str, tuple[tuple[str, ...], str]] = {
     "last_call_timestamp_seconds": ((), "When new calls were last committed."),
     "last_commit_timestamp_seconds": ((), "When anything was last committed."),
     "commit_duration_seconds": ((), "The count of commits, and the time that they took."),
-    "state_bytes": ((), "The size of the stored snapshots and logs."),
+    "state_bytes": ((), "The size of the stored logs of commits."),
     "lag_records": ((), "Input waiting to be learned: calls, or in a cluster Kafka records."),
     "missing_records": ((), "Kafka records that retention removed before they were learned."),
     "ready": ((), "1 while every dependency is up."),
