@@ -86,6 +86,8 @@ class Plot:
             yield from axes.plot(xs, means, markevery=-(-len(xs) // MOST_MARKERS) or 1, **look)
             axes.fill_between(xs, means - sds, means + sds, color=colour, alpha=0.15, lw=0)
         axes.set(xlabel=self.x_label, ylabel=self.y_label, xscale=self.x_scale)
+        if self.x_scale == "log":
+            axes.xaxis.set_major_formatter("{x:g}")  # its own writes powers as mathematics
         ticks = {x for xs, _ in self.series.values() for x in xs}
         if len(ticks) <= MOST_MARKERS and self.x_scale == "linear":
             axes.set_xticks(sorted(ticks))

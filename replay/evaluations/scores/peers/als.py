@@ -121,6 +121,8 @@ class RobustAls:
                 self._vectors[side] = _solve(*equations, self._l2, self._sides[side].labels)
             shared = self._shared(users, services)
             self._effects = self._own * counted * (targets - shared)
+        for vectors, members in zip(self._vectors, self._sides, strict=True):
+            vectors[~members.seen] = vectors[members.seen].mean(axis=0)  # a stranger is average
         if samples["slice"][0] < self._slice:
             self._fit_offsets(shared + self._effects)
 

@@ -35,7 +35,7 @@ class Side:
     def __init__(self, trial: Trial, side: str) -> None:
         recording, self._side = trial.recording, side
         self.size = recording.shape[side == "service"]
-        self._seen = np.zeros(self.size, bool)
+        self.seen = np.zeros(self.size, bool)
         traits = [*recording.traits.get(side, {}).values()]
         traits += recording.places.values() if side == "user" else []
         numbers = [t.to_numpy(False) for t in traits if pa.types.is_floating(t.type)]
@@ -49,14 +49,14 @@ class Side:
         self._numbers = np.array(numbers, float).reshape(-1, self.size)
 
     def observe(self, calls: np.ndarray) -> None:
-        self._seen[calls[self._side]] = True
+        self.seen[calls[self._side]] = True
 
     @property
     def labels(self) -> np.ndarray:
         """By key and member, from 1 up to `size`. 0 is unknown."""
-        return self._labels * self._seen
+        return self._labels * self.seen
 
     @property
     def numbers(self) -> np.ndarray:
         """By key and member. NaN is unknown."""
-        return np.where(self._seen, self._numbers, np.nan)
+        return np.where(self.seen, self._numbers, np.nan)
