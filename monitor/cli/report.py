@@ -87,10 +87,11 @@ def report(
         monitor = learn_file(Path(source), config, options)
         document = build([monitor], since, until, group, service or (), charts=bool(html))
 
-    from monitor.serve.period import files
     from monitor.serve.period.wording import Summary
 
     summary = Summary(document, read_zone(zone))
+    if csv or html:  # it loads the engine, which takes longer than a server does to answer
+        from monitor.serve.period import files
     if csv:
         _write(csv, files.csv(summary.services, summary.zone))
     if html:

@@ -40,10 +40,11 @@ def serve(
     With --kafka and --redis it is the front of a cluster of `trustmon worker`.
     """
     require_unix("serve")
-    from monitor.runtime.daemon import leaving_out_unused
+    from monitor.runtime.daemon import leaving_out_unused, share_the_heap
     from monitor.runtime.reloading import Reloader
     from monitor.settings import load_settings
 
+    share_the_heap()
     load = partial(
         load_settings,
         config,

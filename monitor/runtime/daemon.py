@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -27,12 +28,17 @@ class _Refusal:
 
 @contextmanager
 def leaving_out_unused() -> Iterator[None]:
-    """Keep `UNUSED` from being imported, which spares a quarter of an idle server's memory."""
+    """Keep `UNUSED` from being imported, which spares a server 45 MB."""
     sys.meta_path.insert(0, _Refusal)
     try:
         yield
     finally:
         sys.meta_path.remove(_Refusal)
+
+
+def share_the_heap() -> None:
+    """Call it before Arrow is imported. Its own allocator keeps huge pages for every thread."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def seek_cycles_rarely() -> None:

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import sys
+from contextlib import suppress
 
+import pyarrow as pa
 import uvloop
 
 from monitor import rehearsal
@@ -18,6 +20,8 @@ from monitor.settings import Settings
 from monitor.trust_monitor import TrustMonitor
 
 log = logging.getLogger(__name__)
+
+TRIM_SECONDS = 10.0
 
 
 def run(reloader: Reloader) -> None:
@@ -37,7 +41,11 @@ async def _serve(reloader: Reloader) -> None:
         stopped = asyncio.Event()
         on_stop_signal(stopped.set)
         log.info("Listening on %s", await connections.listen(*settings.serve.address))
-        await stopped.wait()
+        while not stopped.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopped.wait(), TRIM_SECONDS)
+            # The allocator keeps what a large request or answer has used, until it is asked.
+            await asyncio.to_thread(pa.default_memory_pool().release_unused)
 
 
 def _backend(settings: Settings) -> Backend:

@@ -1,5 +1,6 @@
-"""Each query route, a scrape, and recovery from a crash."""
+"""Each query route, an agent check, a scrape, and recovery from a crash."""
 
+import shlex
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -28,6 +29,11 @@ def run(bench: Bench) -> Iterator[Result]:
         "alerts": "",
         "predict": f"{user}&{service}",
         "choose": f"{user}&{group}",
+        "weights": f"{user}&{group}",
+        "history": service,
+        "report": "",
+        "report as CSV": "format=csv",
+        "report as HTML": "format=html",
         "explain": service,
     }
     repeat = bench.pick(1, 10, 20)
@@ -44,6 +50,8 @@ def run(bench: Bench) -> Iterator[Result]:
             ask = partial(server.get, f"/v1/{name.split()[0]}?{query}")
             ask()
             yield Result(f"/v1/{name}", 1000 * server.time(ask, repeat), "ms")
+        check = partial(server.check, shlex.join([first["group"], str(first["service"])]))
+        yield Result("an agent check", 1000 * server.time(check, repeat), "ms")
         scrape = partial(server.get, "/metrics")
         series = sum(not line.startswith(b"#") for line in scrape().splitlines())
         yield Result(f"scrape of {series:,} series", server.time(scrape, repeat), "s", at_most=1)

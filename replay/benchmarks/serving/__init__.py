@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -28,6 +29,7 @@ class Server:
     url: str
     pid: int
     cpu: bool
+    agent_port: int
 
     def get(self, path: str) -> bytes:
         with _OPENER.open(self.url + path, timeout=600) as response:
@@ -39,6 +41,12 @@ class Server:
 
     def retire(self, service: str) -> None:
         self.post(json.dumps({"service": service}).encode(), JSON, "/v1/retire")
+
+    def check(self, line: str) -> bytes:
+        """Ask as HAProxy's agent check does."""
+        with socket.create_connection(("127.0.0.1", self.agent_port), timeout=600) as connection:
+            connection.sendall(f"{line}\n".encode())
+            return connection.recv(4096)
 
     def post_all(self, bodies: list[bytes], content_type: str, senders: int) -> None:
         with ThreadPoolExecutor(senders) as pool:
@@ -67,16 +75,19 @@ class Server:
 @contextmanager
 def serving(bench: Bench, state: str) -> Iterator[Server]:
     """Run `trustmon serve` with default settings on a state of this name, and kill it after."""
-    options = ["--listen", "127.0.0.1:0", "--state", str(bench.folder / state)]
+    options = ["--listen", "127.0.0.1:0", "--agent-listen", "127.0.0.1:0"]
+    options += ["--state", str(bench.folder / state)]
     environment = plain_environment()
     command = [sys.executable, "-m", "monitor", "serve", *options]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
         try:
-            line = ""
+            line, agent_port = "", 0
             for line in process.stderr:
+                if found := re.search(r"agent checks on port (\d+)", line):
+                    agent_port = int(found[1])
                 if found := re.search(r"Listening on (\S+)", line):
-                    yield Server(found[1], process.pid, bench.cpu)
+                    yield Server(found[1], process.pid, bench.cpu, agent_port)
                     return
             raise TrustmonError(f"the server did not start: {line.strip()}")
         finally:
