@@ -64,11 +64,12 @@ CALL = record(
     prior_trust="f4",  # its service's, before the call
     trust="f4",
     own_trust="f4",  # while its user's path to the service is degraded, that path's; else NaN
+    step_scale="f4",  # less for a service that is called often, as less changes between calls
     shared="?",  # other users have called its service
     troubled="?",  # its service has an incident
     shifted="?",  # its service's trust has just dropped old evidence
-    step_scale="f4",  # less for a service that is called often, as less changes between calls
     # Forecasts for this user and service, made before learning from the call.
+    pair_calls="u1",  # the judged calls that its pair had before, up to 255
     neighbour="i4",  # the row of a reputable user nearby, or -1
     expected_log_response_time="f4",
     expected_log_throughput="f4",

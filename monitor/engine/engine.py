@@ -19,6 +19,7 @@ from monitor.engine.history import PeriodTotals
 from monitor.engine.model import Model
 from monitor.engine.scores.activity import Activity
 from monitor.engine.scores.classifier import Classifier
+from monitor.engine.scores.context import Context
 from monitor.engine.scores.demand import Demand
 from monitor.engine.scores.factorization import Factorization
 from monitor.engine.scores.history import History
@@ -43,6 +44,7 @@ PASSES: list[type[Model]] = [
     Neighbours,
     Factorization,
     Classifier,
+    Context,
     Scorecard,
     Samples,
 ]
@@ -56,7 +58,7 @@ class Engine:
         self.models = {model: model(self.state, settings) for model in PASSES}
         self._admission = Admission(self.state, self._settle)
         self.forecaster = Forecaster(
-            self.state, self[Alerts].tracker, self[Factorization], self[Classifier]
+            self.state, self[Alerts].tracker, self[Factorization], self[Classifier], self[Context]
         )
         self._pipeline: Pipeline | None = None
 

@@ -10,6 +10,7 @@ from monitor.engine.core.kernel import loop
 from monitor.engine.core.keys import join, key_at
 from monitor.engine.core.state import State
 from monitor.engine.scores.classifier import Classifier
+from monitor.engine.scores.context import Context
 from monitor.engine.scores.factorization import Factorization
 from monitor.engine.tracking import Tracker
 
@@ -20,7 +21,9 @@ _AT_ONCE = 4096
 class Forecaster:
     """Takes calls that have not been made through the passes that forecast."""
 
-    def __init__(self, state: State, *passes: Tracker | Factorization | Classifier) -> None:
+    def __init__(
+        self, state: State, *passes: Tracker | Factorization | Classifier | Context
+    ) -> None:
         self._passes = passes
         self._read = state.bind(_read, tuple)
         self._look_up = state.bind(

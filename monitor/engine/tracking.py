@@ -165,6 +165,7 @@ def _predict(
 ) -> None:
     for call in calls:
         _expect(call, services[call.service], shared[call.service], pairs[call.pair])
+        call.troubled = outcomes.is_troubled(services[call.service])
 
 
 @step

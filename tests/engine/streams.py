@@ -51,8 +51,11 @@ def messy(count, seed):
             "output_tokens": pa.array(random.integers(0, 900, count), mask=service % 5 > 0),
             "first_token": pa.array(random.uniform(0, 0.1, count), mask=service % 10 > 0),
             **{name: sometimes(np.ones(count, bool), 0.02) for name in FLAGS},
-            "context.zone": random.choice(["a", "b"], count),
+            "context.zone": pa.array(random.choice(["a", "b"], count), mask=position % 9 < 6),
             "retry_after": sometimes(random.uniform(0, 400, count), 0.3),
+            "context.region": pa.array(user % 4, mask=(user % 5 == 0) | (position < 100)),
+            "context.provider": pa.array(service % 7, mask=(service % 2 == 0) | (position < 150)),
+            "context.user_network": pa.array(position, mask=(user % 3 > 0) | (position < 100)),
         }
     )
 

@@ -61,6 +61,14 @@ def test_a_newcomers_location_helps_before_it_has_history(trained):
     assert personal(monitor, "west", "8")["response_time"] == pytest.approx(2, rel=0.3)
 
 
+def test_a_newcomer_is_not_taken_for_a_steady_user():
+    calls, monitor = traffic(5000), TrustMonitor()
+    monitor.observe(calls)
+    monitor.observe([{"user": "new", "service": "s0", "time": START + 500, "response_time": 0.08}])
+    noise = monitor.engine.state.users["response_time"]["noise"]
+    assert noise[12] == pytest.approx(noise[:12].mean(), rel=0.2)
+
+
 def test_unknown_names_get_the_typical_forecast():
     monitor = TrustMonitor()
     assert personal(monitor, "a", "b") == {"trust": 0.5, "response_time": None, "throughput": None}

@@ -63,6 +63,8 @@ def test_batch_boundaries_change_nothing(seed, settings):
     assert stored_rows(cut) == stored_rows(whole)
     assert whole.totals().duplicates and whole.totals().late and whole.alerts().num_rows
     assert all(whole.totals().evicted.values()) == (settings is TIGHT)
+    traits = whole.engine.state.traits
+    assert 100 < len(traits) <= traits.capacity
 
 
 @every_stream

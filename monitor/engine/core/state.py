@@ -79,6 +79,8 @@ class State:
         self.ids = self._keyed("ids", limits.ids * 10 // 9 + 2)
         self.operations = self._keyed("operations", limits.routes)
         self.routes = self._keyed("routes", limits.routes)
+        # Users and services have rows here too. The tenth that eviction frees must hold one call's.
+        self.traits = self._keyed("traits", limits.users + limits.services + 128)
         self.tables: dict[str, Table] = {
             name: table for name, table in vars(self).items() if isinstance(table, KeyedTable)
         }

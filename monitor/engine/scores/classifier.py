@@ -203,7 +203,7 @@ def _pass(
                 pair.epoch = service.epoch
             else:
                 pair = pairs[-1]
-        call.expected_good = np.nan
+        call.expected_good, call.pair_calls = np.nan, pair.calls
         if learning and not (call.representative and (call.succeeded or call.failed)):
             continue
         logit = score(stand_in(users, call, stream.typical_user), service) + pair.residual

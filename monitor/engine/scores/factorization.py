@@ -17,7 +17,14 @@ from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.model import Model
 from monitor.engine.scores.blend import backward, blend_record, forward, is_due
-from monitor.engine.scores.factors import descend, place_user, score, side_record, stand_in
+from monitor.engine.scores.factors import (
+    TYPICAL_STEP,
+    descend,
+    place_user,
+    score,
+    side_record,
+    stand_in,
+)
 from monitor.inputs.call_columns import CallColumns
 from monitor.settings import Settings
 
@@ -86,7 +93,7 @@ class Factorization(Model):
 
 
 @step
-def _bounded(difference: float) -> float:
+def bounded(difference: float) -> float:
     return clip(difference, -LARGEST_FEATURE, LARGEST_FEATURE)
 
 
@@ -122,7 +129,7 @@ def _learn_pair(pair: Record, value: float, miss: float, step_scale: float) -> N
     pair.noise += rate * (min(abs(change), _ONE) * f32(pair.calls > 1) - pair.noise)
     pair.usual += rate * clip(change, -PAIR_FALL * slack, PAIR_RISE * slack)
     pair.residual += rate * clip(
-        _bounded(miss) - pair.residual, -PAIR_FALL * slack, PAIR_RISE * slack
+        bounded(miss) - pair.residual, -PAIR_FALL * slack, PAIR_RISE * slack
     )
 
 
@@ -152,7 +159,7 @@ def _pass(
         user = stand_in(users, call, stream.typical_user)
         base = score(user, service) if service.calls else stream.mean
         known = pair.calls / (pair.calls + f32(2))
-        own = _bounded(pair.usual - base) * f32(pair.calls > 0)
+        own = bounded(pair.usual - base) * f32(pair.calls > 0)
         features = (
             _ONE,
             known,
@@ -164,10 +171,10 @@ def _pass(
             user.noise + user.noise,
             service.noise + service.noise,
             f32(10) / (service.calls + f32(10)),
-            _bounded(f32(0.4) * (base - stream.mean)),
+            bounded(f32(0.4) * (base - stream.mean)),
         )
         correction, hidden = forward(stream.blend, features)
-        forecast = clip(base + own * known + _bounded(correction), stream.least, stream.most)
+        forecast = clip(base + own * known + bounded(correction), stream.least, stream.most)
         if of_throughput:
             call.expected_log_throughput, value = forecast, call.log_throughput
         else:
@@ -176,6 +183,7 @@ def _pass(
         if not (learning and call.representative) or math.isnan(value):
             continue
 
+        users[call.user].noise = user.noise  # a newcomer is not to be taken for a steady one
         place_user(users, call, stream.typical_user)
         user = users[call.user]
         stream.least = min(stream.least, value) if stream.calls else value
@@ -202,6 +210,8 @@ def _pass(
         _learn_pair(pair, value, value - base, step_scale)
         noise = min(abs(error), _ONE)
         user.noise += USER_NOISE_STEP * (noise - user.noise)
+        typical = stream.typical_user
+        typical.noise += TYPICAL_STEP * call.influence * (noise - typical.noise)
         service.noise += (
             call.influence * max(SERVICE_NOISE_STEP, _ONE / service.calls) * (noise - service.noise)
         )

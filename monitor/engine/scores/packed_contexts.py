@@ -17,19 +17,31 @@ _SEPARATOR = 0x1F
 _REPLACEMENT = tuple("\N{REPLACEMENT CHARACTER}".encode())
 _PLAIN = np.frombuffer(b"", np.int32)
 
-_Texts = tuple[np.ndarray, np.ndarray, np.ndarray]
+Texts = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A dictionary's indices, or none for plain text; then the offsets and the bytes."""
+Contexts = tuple[np.ndarray, np.ndarray, Texts, Texts]
+"""Where each map's entries start and stop, their keys and their labels."""
+
+_NO_TEXTS = _PLAIN, _PLAIN, np.frombuffer(b"", np.uint8)
+NO_CONTEXTS: Contexts = _PLAIN, _PLAIN, _NO_TEXTS, _NO_TEXTS
+
+
+def buffers(contexts: pa.MapArray) -> Contexts:
+    """The maps as kernels read them."""
+    offsets = contexts.offsets.to_numpy()
+    starts, stops = offsets[:-1], offsets[1:]
+    if contexts.null_count:
+        stops = np.where(np.asarray(contexts.is_null()), starts, stops)
+        stops.flags.writeable = False  # or numba would take it for another type
+    return starts, stops, _texts(contexts.keys), _texts(contexts.items)
 
 
 def pack(contexts: pa.MapArray, positions: np.ndarray) -> list[str | None]:
     """The text of each of these maps, or None if it has no entry."""
-    offsets = contexts.offsets.to_numpy()
-    starts, stops = offsets[positions], offsets[positions + 1]
-    if contexts.null_count:
-        stops = np.where(np.asarray(contexts.is_null())[positions], starts, stops)
+    starts, stops, keys, labels = buffers(contexts)
     packed = np.empty(len(positions) * CONTEXT_BYTES * len(_REPLACEMENT), np.uint8)
     ends = np.zeros(len(positions) + 1, np.int32)
-    _pack(starts, stops, _texts(contexts.keys), _texts(contexts.items), packed, ends)
+    _pack(starts[positions], stops[positions], keys, labels, packed, ends)
     data, bounds = packed[: ends[-1]].tobytes(), ends.tolist()
     return [data[start:stop].decode() or None for start, stop in pairwise(bounds)]
 
@@ -40,14 +52,14 @@ def unpack(texts: np.ndarray) -> pa.MapArray:
     return pa.MapArray.from_arrays(offsets, flat[::2], flat[1::2], CALL.field("context").type)
 
 
-def _texts(column: pa.Array) -> _Texts:
+def _texts(column: pa.Array) -> Texts:
     if isinstance(column, pa.DictionaryArray):
         return column.indices.to_numpy(), *buffers_of(column.dictionary)
     return _PLAIN, *buffers_of(column)
 
 
 @step
-def _span(texts: _Texts, entry: int) -> tuple[int, int]:
+def span(texts: Texts, entry: int) -> tuple[int, int]:
     indices, offsets, _ = texts
     place = indices[entry] if len(indices) else entry
     return offsets[place], offsets[place + 1]
@@ -57,8 +69,8 @@ def _span(texts: _Texts, entry: int) -> tuple[int, int]:
 def _pack(
     starts: np.ndarray,
     stops: np.ndarray,
-    keys: _Texts,
-    labels: _Texts,
+    keys: Texts,
+    labels: Texts,
     packed: np.ndarray,
     ends: np.ndarray,
 ) -> None:
@@ -66,7 +78,7 @@ def _pack(
     for row in range(len(starts)):
         room = CONTEXT_BYTES
         for entry in range(starts[row], stops[row]):
-            (a, b), (c, d) = _span(keys, entry), _span(labels, entry)
+            (a, b), (c, d) = span(keys, entry), span(labels, entry)
             key, label = keys[2][a:b], labels[2][c:d]
             room -= len(key) + 1 + len(label)
             if room < 0:
