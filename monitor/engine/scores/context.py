@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from monitor.engine.admission import UNGROUPED_ROW
-from monitor.engine.core.directory import ROOM, Directory
+from monitor.engine.core.directory import ROOM, SIZE, Directory
 from monitor.engine.core.kernel import (
     Record,
     clip,
@@ -31,7 +31,7 @@ from monitor.engine.scores import hierarchy, members
 from monitor.engine.scores.blend import backward, blend_record, forward, is_due
 from monitor.engine.scores.classifier import LARGEST_LOGIT
 from monitor.engine.scores.factorization import EXACT_ENOUGH, bounded
-from monitor.engine.scores.packed_contexts import NO_CONTEXTS, Contexts, buffers
+from monitor.engine.scores.packed_contexts import NO_CONTEXTS, Contexts, buffers, has_entries
 from monitor.engine.scores.traits import GROUP, LEVELS, OWN, SERVICE, USER, read, trait_key
 from monitor.inputs.call_columns import CallColumns
 from monitor.settings import Settings
@@ -209,13 +209,12 @@ def _pass(
         call, is_lesson, voice = calls[position], False, f32(0)
         pair = sides[USER][call.user], sides[SERVICE][call.service]
         if learning:
-            # Until the first trait, calls with no context never get here, so none is counted.
-            if not (call.representative and (call.succeeded or call.failed)) or not (
-                stream.calls or read(contexts, position, given)
-            ):
+            if not (call.representative and (call.succeeded or call.failed)):
                 continue
+            if not (directory.counts[SIZE] or has_entries(contexts, position)):
+                continue  # as it would be in a batch with no context
             odds = min(call.pair_calls + 1, RAREST_LESSON)
-            is_lesson = not stream.calls or uniform(stream.calls, 0) * odds < 1
+            is_lesson = uniform(stream.calls, 0) * odds < 1
             if is_lesson and directory.counts[ROOM] < members.ROWS_A_CALL:
                 return position
             stream.calls += 1

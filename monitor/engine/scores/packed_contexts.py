@@ -59,6 +59,12 @@ def _texts(column: pa.Array) -> Texts:
 
 
 @step
+def has_entries(contexts: Contexts, position: int) -> bool:
+    starts, stops, _, _ = contexts
+    return len(starts) > 0 and stops[position] > starts[position]
+
+
+@step
 def span(texts: Texts, entry: int) -> tuple[int, int]:
     indices, offsets, _ = texts
     place = indices[entry] if len(indices) else entry

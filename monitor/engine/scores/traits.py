@@ -4,7 +4,7 @@ import numpy as np
 
 from monitor.engine.core.kernel import step, subroutine
 from monitor.engine.core.keys import join
-from monitor.engine.scores.packed_contexts import Contexts, Texts, span
+from monitor.engine.scores.packed_contexts import Contexts, Texts, has_entries, span
 
 USER, SERVICE = range(2)
 OWN, PROVIDER, REGION, NETWORK, COUNTRY, GROUP = range(LEVELS := 6)
@@ -54,7 +54,7 @@ def read(contexts: Contexts, position: int, traits: np.ndarray) -> bool:
     for side in (USER, SERVICE):
         for level in range(LEVELS):
             traits[side, level] = 0
-    if not len(starts):
+    if not has_entries(contexts, position):
         return False
     found = False
     for entry in range(starts[position], stops[position]):
