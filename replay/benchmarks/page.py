@@ -1,11 +1,13 @@
 """Each view of the built-in page, and the one-file report."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from urllib.parse import urlencode
 
 from monitor import TrustMonitor
 from monitor.serve.page.report import write_report
+from monitor.serve.reads import ARRIVING_SECONDS
 from replay.benchmarks.frame import Bench, Result
 from replay.benchmarks.serving import serving
 
@@ -26,6 +28,7 @@ def run(bench: Bench) -> Iterator[Result]:
     with serving(bench, "page") as server:
         server.fill(calls)
         server.get(f"/explanation?{service}")  # waits its turn behind the slow lane's first run
+        time.sleep(bench.pick(0, 1, 1) * ARRIVING_SECONDS)  # until then, views in a row must rest
         for name, address in views.items():
             show = partial(server.get, address)
             size = len(show()) / 1000
