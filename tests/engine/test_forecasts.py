@@ -182,3 +182,9 @@ def test_personal_trust_follows_paths_that_change_every_few_hundred_calls(levels
 def test_an_outage_shows_in_personal_trust_within_seconds_where_callers_differ(seed):
     scene = Scene(1500, rate=20, users=6, seed=seed).slow(share=0.6, user="u0 u1", service="s0 s1")
     assert personal(scene.fail(1400, service="s0").play(0, 1403), "u3", "s0")["trust"] < 0.3
+
+
+def test_a_user_with_a_record_of_its_own_is_not_taken_for_its_neighbour():
+    scene = Scene(3000, rate=10, users=4, services=10).set("latitude", 48.0).set("longitude", 2.0)
+    monitor = scene.slow(user="u0", factor=5).vanish(user="u0", service="s0").play()
+    assert personal(monitor, "u0", "s0")["response_time"] == pytest.approx(0.25, rel=0.3)

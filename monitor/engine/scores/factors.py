@@ -14,8 +14,6 @@ SHRINKAGE = f32(0.003)
 # Users start apart, or the factors would have no direction to learn.
 FIRST_SPREAD = 0.3
 TYPICAL_STEP = f32(0.002)
-# The share of the way to a neighbour's factors that each of a user's first calls takes it.
-NEIGHBOUR_PULL, PULLED_CALLS = f32(0.03), f32(100)
 
 
 def side_record(**fields: object) -> np.dtype:
@@ -45,15 +43,13 @@ def approach(side: Record, other: Record, share: float) -> None:
 
 @step
 def place_user(users: np.ndarray, call: Record, typical: Record) -> None:
-    """Count the user's call: start it from its stand-in, or draw it toward its neighbour."""
+    """Count the user's call. At its first, start it from its stand-in."""
     user, neighbour = users[call.user], users[call.neighbour]
     if not user.calls:
         approach(user, stand_in(users, call, typical), f32(1))
         if not neighbour.calls:
             for k in range(WIDTH):
                 user.factors[k] += FIRST_SPREAD * (2 * uniform(call.user, k) - 1)
-    elif neighbour.calls:
-        approach(user, neighbour, NEIGHBOUR_PULL * PULLED_CALLS / (PULLED_CALLS + user.calls))
     user.calls += f32(1)
     approach(typical, user, TYPICAL_STEP * call.influence)
 

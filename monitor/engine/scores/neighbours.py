@@ -1,4 +1,4 @@
-"""For each user with a location, the nearest reputable user, whose factors it leans on.
+"""For each user with a location, the nearest reputable user, whose factors it starts from.
 
 After Chen et al.'s location- and reputation-aware factorization, with great-circle distance.
 """
@@ -17,8 +17,6 @@ FARTHEST_KM = 1500
 LEAST_REPUTATION = 0.4
 # A search compares at most this many users, evenly spread, so its cost has a bound.
 CANDIDATES = 1024
-# A user searches at calls 1, 2, 4, 8 ... and then once in this many.
-SEARCH_CALLS = 4096
 
 _LEAST_COSINE = math.cos(FARTHEST_KM / EARTH_RADIUS_KM)
 
@@ -92,7 +90,7 @@ def _learn(users: np.ndarray, streams: np.ndarray, calls: np.ndarray) -> None:
         if located or user.calls:
             user.calls += 1
             user.reputation = call.reputation
-            if user.calls & (user.calls - 1) == 0 or user.calls % SEARCH_CALLS == 0:
+            if user.calls & (user.calls - 1) == 0:  # at calls 1, 2, 4, 8 ...
                 user.neighbour = _nearest(users, call.user, stream.rows)
             # The neighbour may have moved, or lost its row to another user.
             if _cosine(user, users[user.neighbour]) > _LEAST_COSINE:
