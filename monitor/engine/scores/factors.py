@@ -10,7 +10,6 @@ import numpy as np
 from monitor.engine.core.kernel import Record, f32, record, step, uniform
 from monitor.engine.core.simd import WIDTH, load, store, total
 
-SHRINKAGE = f32(0.003)
 # Users start apart, or the factors would have no direction to learn.
 FIRST_SPREAD = 0.3
 TYPICAL_STEP = f32(0.002)
@@ -60,5 +59,5 @@ def descend(
 ) -> None:
     """One step of stochastic gradient descent on both sides' factors."""
     own, other = load(user.factors), load(service.factors)
-    store(user.factors, own + (other * error - own * SHRINKAGE) * user_step)
-    store(service.factors, other + (own * error - other * SHRINKAGE) * service_step)
+    store(user.factors, own + other * (error * user_step))
+    store(service.factors, other + own * (error * service_step))
