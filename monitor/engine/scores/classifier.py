@@ -32,12 +32,12 @@ FRESH_STEP = f32(3)
 # one service, and over all of them. Both are bounded so that a change of fortune soon shows.
 MOST_ADVANTAGE, MOST_FLEET_ADVANTAGE = f32(10), f32(3)
 FLEET_SHARE = f32(0.1)
-# It must gain this much a call to be worth its noise, and no one call gains it more than that.
-LEAST_GAIN, MOST_GAIN = f32(0.02), f32(2)
+# It must gain this much a call to be worth its noise.
+LEAST_GAIN = f32(0.02)
 # The state that the blend trains on is up to this many of the service's calls old.
 LAG_CALLS = 32
 # A run's length is the sum of its squared errors. Each unit past the free length adds to a step.
-FREE_RUN, RUN_STEP, LARGEST_STEP = f32(3), f32(1.5), f32(3)
+FREE_RUN, RUN_STEP = f32(3), f32(1.5)
 PAIR_FREE_RUN = f32(2.7)
 # After a run, a pair keeps a larger step for a while, to take back what was only chance.
 UNSETTLED_STEP, UNSETTLED_CALLS = f32(0.7), 60
@@ -127,7 +127,7 @@ def _compare(service: Record, stream: Record, call: Record, chance: float) -> No
         (chance, call.prior_trust) if call.good else (_ONE - chance, _ONE - call.prior_trust)
     )
     gain = math.log(own / max(shared, f32(1e-6)))
-    gain = call.influence * (min(gain, MOST_GAIN) - LEAST_GAIN)
+    gain = call.influence * (gain - LEAST_GAIN)
     service.advantage = clip(service.advantage + gain, -MOST_ADVANTAGE, MOST_ADVANTAGE)
     fleet = stream.advantage + FLEET_SHARE * gain
     stream.advantage = clip(fleet, -MOST_FLEET_ADVANTAGE, MOST_FLEET_ADVANTAGE)
@@ -137,7 +137,7 @@ def _compare(service: Record, stream: Record, call: Record, chance: float) -> No
 def _hurry(side: Record, error: float, free: float) -> float:
     """Extend or restart the run, and return what it adds to the step."""
     side.run = error * abs(error) + (side.run if side.run * error > 0 else f32(0))
-    return clip(RUN_STEP * (abs(side.run) - free), f32(0), LARGEST_STEP)
+    return RUN_STEP * max(abs(side.run) - free, f32(0))
 
 
 @step

@@ -37,7 +37,7 @@ PAIR_FALL, PAIR_RISE = f32(0.9), f32(0.3)
 # The steps that remain when a row has a long history.
 USER_BIAS_STEP, SERVICE_BIAS_STEP, PAIR_STEP = f32(0.0075), f32(0.054), f32(0.15)
 USER_FACTOR_STEP, SERVICE_FACTOR_STEP, BLEND_STEP = f32(0.02), f32(0.15), f32(0.002)
-USER_NOISE_STEP, SERVICE_NOISE_STEP, MEAN_STEP = f32(0.01), f32(0.05), f32(0.0001)
+NOISE_STEP, MEAN_STEP = f32(0.01), f32(0.0001)
 # Errors that keep one sign mean that the service has moved, and raise its step_scale up to this.
 DRIFT_STEP, DRIFT_SCALE = f32(0.1), f32(4)
 # Factor steps start this many times larger, and are half way down after this many calls.
@@ -209,9 +209,9 @@ def _pass(
         _learn_factors(user, service, value - base, call.influence, step_scale)
         _learn_pair(pair, value, value - base, step_scale)
         noise = min(abs(error), _ONE)
-        user.noise += USER_NOISE_STEP * (noise - user.noise)
+        user.noise += NOISE_STEP * (noise - user.noise)
         typical = stream.typical_user
         typical.noise += TYPICAL_STEP * call.influence * (noise - typical.noise)
         service.noise += (
-            call.influence * max(SERVICE_NOISE_STEP, _ONE / service.calls) * (noise - service.noise)
+            call.influence * max(NOISE_STEP, _ONE / service.calls) * (noise - service.noise)
         )
