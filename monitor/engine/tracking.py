@@ -40,8 +40,6 @@ SWEEP_CALLS, SWEEP_SECONDS, SLOWEST_SWEEP = 8, 2.0, 300.0
 DENSE = f32(0.5)
 # A success this many times heavier than any before means that successes are now sampled.
 SAMPLING_LEAP = f32(5)
-# A dissenter keeps this share of one vote a round in trust.
-DISSENTERS_VOICE = f32(0.02)
 # At this gap between calls the forecasts take their full steps, and never less than this of them.
 FULL_STEP_GAP, LEAST_STEP = f32(60), f32(0.2)
 # A reputation has dropped under the first share of its peak, and is back over the second.
@@ -232,7 +230,7 @@ def _follow_incident(service: Record, evidence: Record, number: int) -> bool:
 
 @step
 def _score(call: Record, service: Record, shared: Record) -> None:
-    credibility = call.belief * max(call.conformity, DISSENTERS_VOICE * call.turn, f32(1e-6))
+    credibility = call.belief * max(call.conformity, f32(1e-6))
     call.shifted = trust.learn(shared.trust, call, credibility, service.scale, service.rate.gap)
     if call.timed:
         standing.learn_speed(shared.standing, call, credibility * call.weight / service.scale)

@@ -48,8 +48,8 @@ RECORD_VOTES = 300.0
 OPINION_STEP = 0.85
 # The reports in a row against a clear consensus that it takes to be shown as a dissenter.
 SHOWN_REPORTS = 4
-# The forecasts hear in full a user with this much of a vote, and anyone who keeps to its turn.
-FULL_INFLUENCE, LEAST_INFLUENCE = 0.1, 0.7
+# The forecasts hear this much of any established user who keeps to its turn, however it is at odds.
+LEAST_INFLUENCE = 0.7
 # Tenure grows with comparisons and with the square of age, and counts beside the other callers'.
 FIRST_AGE, SENIOR_AGE, LEAST_TENURE = 600.0, 21_600.0, 0.005
 # When a deploy replaces all the callers, the newcomers are the crowd after a few times this long.
@@ -237,9 +237,7 @@ def _learn(users: np.ndarray, services: np.ndarray, pairs: np.ndarray, calls: np
             pair.good = _expected(user, service.good)
         call.turn = min(waited / max(service.round, 1.0), 1.0) if pair.voted_at else 1.0
         call.reputation = _reputation(user)
-        call.influence = max(
-            min(say / FULL_INFLUENCE, 1.0), LEAST_INFLUENCE * call.turn * established
-        )
+        call.influence = max(say, LEAST_INFLUENCE * call.turn * established)
         call.conformity = 1
         if pair.dissent:  # it stood apart then; the crowd may since have come round
             still = _dissent(pair, _expected(user, service.good), FROM_CONSENSUS)
