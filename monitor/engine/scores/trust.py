@@ -26,8 +26,6 @@ CONTRADICTION = f32(18)
 # counts half after this many seconds, or usual gaps.
 HALF_LIFE, HALF_LIFE_GAPS = 900.0, 10.0
 Z_90 = 1.645
-# Windows are cut at flukes, and callers are weighted, which adds about this much variance.
-DESIGN_EFFECT = 1.15
 
 WINDOWS = WIDTH
 _RATES = np.append(0.5 ** np.arange(WINDOWS - 1) / SHORTEST, 0).astype(np.float32)
@@ -59,7 +57,7 @@ def evidence(trust: Record, idle: float, gap: float) -> float:
 
 @step
 def interval(good: float, calls: float) -> tuple[float, float]:
-    spread = DESIGN_EFFECT * Z_90 * Z_90 / (calls + 1e-9)
+    spread = Z_90 * Z_90 / (calls + 1e-9)
     centre = (good + spread / 2) / (1 + spread)
     margin = math.sqrt(spread * (good * (1 - good) + spread / 4)) / (1 + spread)
     return max(centre - margin, 0.0), min(centre + margin, 1.0)
