@@ -27,9 +27,8 @@ POOR = 0.5
 FAIR = 0.9
 # With less evidence than this many calls, nothing is known.
 FEWEST_CALLS = 2.5
-# A forecast for one user wanders, so its place moves only by what exceeds these: in unreliability,
-# and in log time.
-TRUST_NOISE, TIME_NOISE = 0.02, 0.3
+# A forecast for one user wanders, so its place moves only by what exceeds this much in log time.
+TIME_NOISE = 0.3
 
 VERDICT = record(
     trust="f8",
@@ -208,7 +207,7 @@ def _personalize(
         if not service.callers.other.number and pair.path.number:
             continue  # its only caller's view is everyone's
         apart = math.sqrt(1 - chances[i]) - math.sqrt(1 - verdict.trust)
-        verdict.unreliability += _beyond(apart, TRUST_NOISE)
+        verdict.unreliability += apart
         if not math.isnan(log_times[i]):
             offset = (pair.latency.offset - service.latency.offset) * (pair.latency.samples > 0)
             if not routed[rows[i]]:  # else the forecast follows the user's mix of calls
