@@ -35,7 +35,7 @@ _RESTING, _AWAKE = 80, detector.DETECTOR.itemsize
 _BEFORE_DETECTORS = records.SERVICE.fields["failed"][1] + 24  # type: ignore[index]
 _REVIEW = record(table="i4", row="i4")
 # A sweep for silence waits for several calls a subject, so it adds a constant to each call's cost.
-SWEEP_CALLS, SWEEP_SECONDS, SLOWEST_SWEEP = 8, 2.0, 300.0
+SWEEP_CALLS, SLOWEST_SWEEP = 8, 300.0
 # Trust drops its old evidence at once for trouble this dense. A minority of liars cannot cause it.
 DENSE = f32(0.5)
 # A success this many times heavier than any before means that successes are now sampled.
@@ -411,7 +411,7 @@ def _track(
         if turned | call.review | _is_due(service, call.time):
             count = _ask(reviews, count, _SERVICE, call.service)
         enough = number >= stream.swept + SWEEP_CALLS * (stream.services + stream.users)
-        if abs(call.time - stream.swept_at) >= (SWEEP_SECONDS if enough else SLOWEST_SWEEP):
+        if enough or abs(call.time - stream.swept_at) >= SLOWEST_SWEEP:
             flags = alerting, changed_services, changed_users
             count = _sweep(stream, services, users, groups, flags, reviews, count)
         if count:

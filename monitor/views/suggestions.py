@@ -94,7 +94,7 @@ def _successes(row: Row) -> int:
 def _limit(p99: float, middle: float) -> float:
     """The learned rule, in units of the middle tail so that its floor of 1 s does not bind."""
     middle = max(middle, _SHORTEST)
-    seconds = middle * norms.named_objective(p99 / middle, 1.0)
+    seconds = middle * norms.objective(p99 / middle, 1.0, False)
     return float(Context(2, ROUND_CEILING).create_decimal(f"{seconds:.6g}"))
 
 

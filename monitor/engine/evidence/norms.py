@@ -7,7 +7,7 @@ has always been slower than the middle one keeps its own limit, within reason.
 
 import numpy as np
 
-from monitor.engine.core.kernel import Record, clip, loop, record, step
+from monitor.engine.core.kernel import Record, clip, f32, record, step
 from monitor.engine.evidence.baseline import MEMORY_SECONDS
 from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, limit_of
 
@@ -15,8 +15,8 @@ from monitor.engine.evidence.durations import DEFAULT_OBJECTIVE, limit_of
 VOTERS = 15
 # A service may normally need this many times as long as the middle one.
 SPREAD = 5.0
-# A vote is renewed once it is this far off, in share or in seconds.
-DRIFT, RENEWAL = 0.01, 3600.0
+# A vote that has not changed is renewed after these seconds, to keep its seat.
+RENEWAL = 3600.0
 
 NORM = record(middle="f4", tails=("f4", VOTERS), keys=("u8", VOTERS), times=("f8", VOTERS))
 
@@ -29,15 +29,9 @@ def objective(tail: float, middle: float, keeps_default: bool) -> float:
     return limit_of(clip(tail, middle, SPREAD * middle))
 
 
-@loop
-def named_objective(tail: float, middle: float) -> float:
-    """The same for Python, and for calls that have an operation."""
-    return objective(tail, middle, False)
-
-
 @step
 def vote(norm: Record, durations: Record, key: np.uint64, tail: float, time: float) -> None:
-    stands = abs(tail - durations.vote) <= DRIFT * tail and time < durations.voted_at + RENEWAL
+    stands = f32(tail) == durations.vote and time < durations.voted_at + RENEWAL
     if stands and norm.middle:
         return
     durations.vote, durations.voted_at = tail, time

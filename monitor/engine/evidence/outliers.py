@@ -7,16 +7,16 @@ the same operation and it accepts the same callers. They then count as failures.
 
 import math
 
-from monitor.engine.core.kernel import Record, f32, record, step
+from monitor.engine.core.kernel import Record, record, step
 from monitor.engine.evidence import baseline
 from monitor.engine.evidence.baseline import ONE, TALLY
 from monitor.engine.evidence.incident import RECOVERY_SECONDS
+from monitor.engine.evidence.refusals import MEMORY
 
 # Errors come in streaks, so none is taken for rarer than this. A run must be unlikelier than that.
 LEAST_CHANCE, LOG_CHANCE = 0.1, -15.0
 # Peers accept an operation while they refuse under this share of its calls.
 ACCEPTING = 0.2
-MEMORY = f32(1000)
 
 ANSWERS = record(calls="i8", served="i8")
 """Of an operation, at all of a group's services."""

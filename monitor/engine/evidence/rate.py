@@ -13,7 +13,6 @@ ACTIVE, SILENT, GONE = range(3)
 USUAL_CALLS = 32
 # Shorter pauses are a reporter's batches, and a shorter life is no more than a burst.
 SHORTEST_SILENCE, SHORTEST_LIFE = 60.0, 120.0
-FEWEST_OTHERS = 20
 # What is called in bursts must be silent for twice its longest pause of the last few days.
 PAUSE_MEMORY = 4 * 86_400.0
 GONE_AFTER = 3600.0
@@ -69,7 +68,7 @@ def judge_presence(rate: Record, time: float, number: int, newest: float, quiet:
     if rate.presence == ACTIVE:
         # Twice the wait that a known rate would need, since the usual gap is an estimate.
         missed = 2 * math.log(quiet / usual_gap(rate))
-        others = max(missed * (rate.others + 1), 2 * rate.longest, FEWEST_OTHERS)
+        others = max(missed * (rate.others + 1), 2 * rate.longest)
         if idle < missed * rate.gap or number < rate.number + others:
             return False
     replaced = newest > max(rate.last - DEPLOY_OVERLAP, rate.born + SHORTEST_LIFE)
