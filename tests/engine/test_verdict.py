@@ -164,3 +164,11 @@ def test_ranks_among_busy_equals_do_not_follow_their_wandering():
     for turn, start in enumerate(range(0, 14_400, 1800)):
         scene.fail(start, start + 1800, share=0.002, service=f"s{turn % 2}")
     assert changes(leaders(scene, 14_400, 600)[3:]) == 0
+
+
+@pytest.mark.parametrize("spread", [0.7, 1.2])
+def test_ranks_among_equals_do_not_follow_the_noise_in_their_times(spread):
+    scene = Scene(1800, rate=5, users=4, services=4, failures=0.001, seed=1)
+    noisy = np.random.default_rng(1).lognormal(-4, spread, len(scene.calls["time"]))
+    scene.calls["response_time"] = noisy
+    assert changes(leaders(scene, 1800, 10)[36:]) <= 3

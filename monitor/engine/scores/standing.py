@@ -18,8 +18,12 @@ CAUTION = f32(0.3)
 MARGIN, MARGIN_ERRORS = f32(0.005), f32(1.5)
 # A service must become about 10% faster or slower for that to count, over about this many calls.
 SPEED_MARGIN, SPEED_CALLS = f32(0.1), f32(100)
+# Log times that stray further than this on average take more calls, for a mean that is as steady.
+STEADY_DEVIATION = f32(0.2)
 
-STANDING = record(unreliability="f4", successes="f4", log_time="f4", pace="f4", held_pace="f4")
+STANDING = record(
+    unreliability="f4", successes="f4", log_time="f4", pace="f4", deviation="f4", held_pace="f4"
+)
 """`pace` is the mean log time like for like: as if it were given its group's typical call."""
 
 
@@ -42,8 +46,11 @@ def unreliability(standing: Record, good: float, calls: float) -> float:
 @step
 def learn_speed(standing: Record, call: Record, weight: float) -> None:
     first = standing.successes == 0
-    standing.successes = min(standing.successes + weight, SPEED_CALLS)
-    standing.log_time += weight / standing.successes * (call.log_response_time - standing.log_time)
-    standing.pace += weight / standing.successes * (call.pace - standing.pace)
+    noise = max(standing.deviation / STEADY_DEVIATION, f32(1))
+    standing.successes = min(standing.successes + weight, SPEED_CALLS * noise * noise)
+    recent, gap = weight / min(standing.successes, SPEED_CALLS), call.pace - standing.pace
+    standing.log_time += recent * (call.log_response_time - standing.log_time)
+    standing.deviation += recent * (abs(gap) * f32(not first) - standing.deviation)
+    standing.pace += weight / standing.successes * gap
     held = standing.pace if first else standing.held_pace
     standing.held_pace = _hold(held, standing.pace, SPEED_MARGIN)
