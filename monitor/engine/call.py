@@ -31,6 +31,7 @@ CALL = record(
     # Clock.
     time="f8",  # the engine's
     age="f4",  # the seconds before the engine's time at which it happened; zero if it is live
+    lead="f4",  # the seconds after it, if it is of a leap that the stream has yet to bear out
     superseded="?",  # its service has had later calls, so it only counts in totals
     # Labeller.
     timed="?",  # a success whose duration counts

@@ -100,3 +100,14 @@ def test_one_busy_user_is_soon_followed_after_a_pause():
     monitor.observe(traffic(500))
     monitor.observe(traffic(500, users=1, start=START + 86_400))
     assert monitor.totals().time > START + 86_400
+
+
+def test_the_first_job_to_meet_an_outage_after_a_pause_is_not_blamed_for_it():
+    monitor, numbers = TrustMonitor(), np.arange(30)
+    for turn in range(54):
+        for job in range(3):
+            calls = {"service": numbers % 5, "user": job, "group": "api", "response_time": 0.05}
+            times = START + 900 * turn + 20 * job + numbers / 3
+            monitor.observe(calls | {"time": times, "status": 503 if turn >= 50 else 200})
+    paged = [alert["kind"] for alert in monitor.alerts().to_pylist() if alert["paged"]]
+    assert paged == ["GroupFailing"]

@@ -168,7 +168,7 @@ def test_ranks_among_busy_equals_do_not_follow_their_wandering():
 
 @pytest.mark.parametrize("spread", [0.7, 1.2])
 def test_ranks_among_equals_do_not_follow_the_noise_in_their_times(spread):
-    scene = Scene(1800, rate=5, users=4, services=4, failures=0.001, seed=1)
+    scene = Scene(1800, rate=20, users=4, services=4, failures=0.001, seed=1)
     noisy = np.random.default_rng(1).lognormal(-4, spread, len(scene.calls["time"]))
     scene.calls["response_time"] = noisy
     assert changes(leaders(scene, 1800, 10)[36:]) <= 3

@@ -166,7 +166,8 @@ def weigh_breadth(user: Record, path: Record, call: Record, control: Record, cou
         )
         answered = call.status > 0 if call.failed else breadth.group > 0
         baseline.add(breadth.answered, answered, ONE, PATH_MEMORY)
-        if control.number > path.number and call.time < control.time + CONTROL_SECONDS:
+        is_recent = call.time + call.lead < control.time + CONTROL_SECONDS
+        if control.number > path.number and is_recent:
             baseline.add(breadth.controls, control.bad, ONE, PATH_MEMORY)
             breadth.controlled_at = call.time
         elif call.time > breadth.controlled_at + GONE_AFTER:
@@ -205,7 +206,8 @@ def is_at_fault(user: Record) -> bool:
 
 @step
 def _note(noted: Record, call: Record, number: int) -> None:
-    noted.time, noted.number, noted.user, noted.bad = call.time, number, call.user, not call.good
+    noted.time, noted.number = call.time + call.lead, number
+    noted.user, noted.bad = call.user, not call.good
 
 
 @step

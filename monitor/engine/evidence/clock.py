@@ -148,7 +148,7 @@ def _advance(
             clock.provisional = 0
         elif time > clock.now + TOLERANCE and clock.several_users:
             _leap(clock, call, time)
-            time = clock.now
+            call.lead, time = max(time - clock.now, 0), clock.now
         else:
             _move(clock, time, call.arrival)
             clock.provisional, clock.against = max(clock.provisional - 1, 0), 0

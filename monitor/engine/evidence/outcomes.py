@@ -77,7 +77,7 @@ def judge(
     """Say whether the service's and the user's evidence has turned, and if the call is excused."""
     callers, path, troubled = service.callers, pair.path, is_troubled(service)
     control = blame.control_of(callers, call.user)
-    company = blame.has_company(control, call.time, service.rate.gap)
+    company = blame.has_company(control, call.time + call.lead, service.rate.gap)
     teaches = is_teaching(service, user, group)
     most = most_usual(group, call, service)
     if call.failed and service.failed.level < DETECTED and _is_unacceptable(service, most):
