@@ -194,7 +194,8 @@ class TrustMonitor:
         columns `start` and `end` say how far. An end that is not given is that of the calls.
 
         >>> monitor = TrustMonitor()
-        >>> _ = monitor.observe({"service": ["a"] * 4, "ok": [True, True, True, False], "time": 90})
+        >>> calls = {"service": "a", "ok": [True, True, True, False], "response_time": 0.1}
+        >>> _ = monitor.observe(calls | {"time": 90})
         >>> monitor.report(60, 120).select(["service", "calls", "availability"]).to_pylist()
         [{'service': 'a', 'calls': 4.0, 'availability': 0.75}]
         """
