@@ -164,7 +164,6 @@ class EmbeddedBackend:
         self._roll_back()
         self._is_ahead_of_store = bool(jobs)
         monitor, results, batches = self._journal.monitor, list[Any](), list[Batch]()
-        alert_events = monitor.outbox.alert_events
         deadline = time.monotonic() + GATHER_SECONDS
         for work, *_ in jobs:
             if isinstance(work, Batch):
@@ -179,12 +178,10 @@ class EmbeddedBackend:
                 break
         # While the disk is failing, an empty commit tries it and leaves nothing to roll back.
         has_news = not self._problem and self._dispatcher.collect(monitor, self._last_call)
-        # Another release would learn logged calls differently, and so rewrite an alert's history.
-        has_news |= monitor.outbox.alert_events != alert_events
         if has_news or len(batches) < len(results):
             self._is_ahead_of_store = True
             self._journal.commit()
-        elif batches or self._problem:
+        elif batches or self._problem or self._journal.owes_rows:
             self._journal.commit(learned=batches)
         self._is_ahead_of_store = False
         return results

@@ -36,6 +36,7 @@ class Journal(Replica):
     _next_look: int
     _rows_time: float
     _rows_calls: int
+    _rows_events: int
 
     def recover(self) -> None:
         """Claim the store, and rebuild `monitor` and `header` from it alone."""
@@ -82,8 +83,19 @@ class Journal(Replica):
     def _calls(self) -> int:
         return self.monitor.engine.state.counts["accepted"]
 
+    @property
+    def owes_rows(self) -> bool:
+        """Whether an alert has changed since the last rows, and there is time to store them.
+
+        Another release would learn logged calls differently, and so rewrite that alert's history.
+        """
+        if self.monitor.outbox.alert_events == self._rows_events:
+            return False
+        affordable = ledger.MIN_LOG_BYTES + BYTES_A_SECOND * (time.monotonic() - self._rows_time)
+        return self.monitor.engine.state.changed_bytes < affordable
+
     def _are_rows_due(self) -> bool:
-        if self._needs_all or self._needs_rows:
+        if self._needs_all or self._needs_rows or self.owes_rows:
             return True
         if self._replay_cost < self._next_look:
             return False
@@ -127,6 +139,7 @@ class Journal(Replica):
     def _note_rows(self) -> None:
         self._replay_cost, self._next_look = 0, _LOOK_BYTES
         self._rows_time, self._rows_calls = time.monotonic(), self._calls
+        self._rows_events = self.monitor.outbox.alert_events
 
     def _advance(self, entry: str, commit: Commit, size: int, parts: list[Part]) -> None:
         super()._advance(entry, commit, size, parts)

@@ -5,6 +5,7 @@ from itertools import islice
 import pytest
 
 from monitor import TrustMonitor
+from monitor.engine.alerts import Alerts
 from monitor.engine.core import state as state_module
 from monitor.errors import StateError, UnavailableError
 from monitor.inputs.validation import validate
@@ -140,6 +141,20 @@ def test_many_changed_rows_are_stored_before_an_alert_needs_them(store, monkeypa
         journal.monitor.learn(each := passing(number))
         journal.commit(learned=[each])
         assert journal.monitor.engine.state.changed_bytes < 500_000
+
+
+def test_a_flood_puts_off_the_rows_of_a_changed_alert_only_until_there_is_time(store, monkeypatch):
+    monkeypatch.setattr(journal_module, "BYTES_A_SECOND", 0)
+    journal = recovered(store)
+    journal.commit()
+    journal.monitor.learn(wide := batch(4000, services=3000))
+    journal.monitor.engine[Alerts].mark_stream(True, 1, 2)
+    journal.commit(learned=[wide])
+    assert not journal.owes_rows and journal.monitor.engine.state.changed_bytes > 1e6
+    monkeypatch.setattr(journal_module, "BYTES_A_SECOND", 1e15)
+    assert journal.owes_rows
+    journal.commit(learned=[])
+    assert not journal.owes_rows and len(recovered(store).monitor.alerts()) == 1
 
 
 def test_a_log_of_tiny_commits_is_cleaned_too(store):

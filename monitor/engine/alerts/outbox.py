@@ -107,7 +107,7 @@ class Outbox:
         return known != set(names)
 
     def enqueue(self, route: Callable[[Update], list[Notice]], since: float, now: float) -> bool:
-        """Queue what `route` makes of each alert that has changed, and say whether any has.
+        """Queue what `route` makes of each alert that has changed, and say if that was anything.
 
         An alert is recent if it was firing at some time after `since`. One that is firing in an
         engine whose time is still before `since` is not yet: it may be long over.
@@ -128,7 +128,7 @@ class Outbox:
             notices += routed
         opened.remove(slots[alerts["resolution"] > 0])
         self._queue(notices, now)
-        return True
+        return bool(notices)
 
     def owed(self, receiver: str, limit: int) -> dict[int, Notice]:
         """A receiver's oldest notices in order, by the number that `remove` takes."""
