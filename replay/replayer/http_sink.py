@@ -23,7 +23,7 @@ FIRST_PATIENCE = 3.0
 """Seconds to wait for a server that cannot be reached at all, whose address is probably wrong."""
 LATE = 300.0
 ALREADY_LATER = (
-    "the server already held later calls, so the earlier ones counted as happening at once; "
+    "the server already held later calls, so the earlier ones counted only in totals; "
     "for the results of an offline run, replay into a server with a new --state"
 )
 

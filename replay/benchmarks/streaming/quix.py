@@ -8,10 +8,10 @@ import os
 import sys
 import time
 
-from quixstreams import Application
-
 
 def main(kafka: str, topic: str, count: int) -> None:
+    from quixstreams import Application  # only the `bench` extra has it
+
     app = Application(kafka, consumer_group=topic, auto_offset_reset="earliest", loglevel="ERROR")
     seen, wall, cpu = -count // 10, 0.0, 0.0
 
