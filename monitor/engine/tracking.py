@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.engine.core.kernel import Record, clip, f32, loop, record, step
+from monitor.engine.core.kernel import Record, clip, f32, loop, mark, record, step
 from monitor.engine.core.prefetch import CALLS_AHEAD, ahead, prefetch, prefetch_start, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.evidence import (
@@ -357,7 +357,8 @@ def _track(
             if not user.rate.calls:
                 stream.newest_user, stream.users = call.time, max(stream.users, call.user + 1)
                 user_turned |= stream.silencing
-            changed_groups[call.group], service.retired = True, False
+            mark(changed_groups, call.group)
+            service.retired = False
             if rate.count_call(service.rate, call.time, number):
                 turned |= stream.silencing or _is_missed(service, group, alerting[call.service])
             user_turned |= rate.count_call(user.rate, call.time, number) | call.review

@@ -80,6 +80,13 @@ def clip(value: float, low: float, high: float) -> float:
 
 
 @step
+def mark(flags: np.ndarray, row: int) -> None:
+    """Set a flag. Writing one that is set would take its cache line from the other core."""
+    if not flags[row]:
+        flags[row] = True
+
+
+@step
 def fade(age: float, half_life: float) -> float:
     """The share of evidence that is left after `age`."""
     return math.exp(np.float32(-0.6931472 * age / half_life))

@@ -8,18 +8,18 @@ from typing import Any, Self
 Stage = Callable[..., None]
 
 # So many runs may wait between two stages, which keeps the cores busy while one has a slow turn.
-DEPTH = 3
+DEPTH = 8
 
 
 class Pipeline:
     """Takes each run through the stages in turn. The caller's thread runs the middle one.
 
-    The first stage works ahead of it, and the last behind, each on a thread of its own.
+    A second thread runs the first stage ahead of it, and the last behind.
     """
 
     def __init__(self, first: Stage, middle: Stage, last: Stage) -> None:
         self._first, self._middle, self._last = first, middle, last
-        self._ahead, self._behind = (ThreadPoolExecutor(1, "passes") for _ in range(2))
+        self._second_core = ThreadPoolExecutor(1, "passes")
         self._begun: deque[tuple[Future[None], tuple]] = deque()
         self._ending: deque[Future[None]] = deque()
 
@@ -27,7 +27,7 @@ class Pipeline:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        with self._ahead, self._behind:
+        with self._second_core:
             try:
                 if kind is None:
                     self.drain()
@@ -36,7 +36,7 @@ class Pipeline:
                 self._ending.clear()
 
     def feed(self, *run: Any) -> None:
-        self._begun.append((self._ahead.submit(self._first, *run), run))
+        self._begun.append((self._second_core.submit(self._first, *run), run))
         self._advance(DEPTH)
 
     def drain(self) -> None:
@@ -48,6 +48,6 @@ class Pipeline:
             begun, run = self._begun.popleft()
             begun.result()
             self._middle(*run)
-            self._ending.append(self._behind.submit(self._last, *run))
-        while len(self._ending) > 2 * waiting:
+            self._ending.append(self._second_core.submit(self._last, *run))
+        while len(self._ending) > waiting:
             self._ending.popleft().result()

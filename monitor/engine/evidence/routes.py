@@ -9,7 +9,7 @@ import numpy as np
 
 from monitor.engine.admission import UNGROUPED_ROW
 from monitor.engine.core.directory import row_of
-from monitor.engine.core.kernel import Record, f32, loop, step
+from monitor.engine.core.kernel import Record, f32, loop, mark, step
 from monitor.engine.core.keys import join, key_of
 from monitor.engine.core.prefetch import prefetch_start, upcoming
 from monitor.engine.core.state import State
@@ -165,7 +165,7 @@ def _judge(
         else:
             service.configured, first = limits[i, 0] > 0, math.inf
             limit = timing.judge_plain(call, service, group, key, limits[i, 0], first_number + i)
-        changed_groups[call.group] = True
+        mark(changed_groups, call.group)
         call.first_token_objective = first if call.first_token >= 0 and first < math.inf else np.nan
         _note_objective(call, service, limit, was_configured)
 
