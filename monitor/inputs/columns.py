@@ -28,6 +28,7 @@ WRONG = -inf
 _NONE = type(None)
 _ARROW_TABLES = (pa.RecordBatch, pa.Table)
 _SCALARS = {str, float, int, bool, _NONE}
+_NUMPY_TIMES = (np.datetime64, np.timedelta64)
 _ENCODED = pa.dictionary(pa.int32(), pa.string())
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "ok"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], 0.0
@@ -282,7 +283,14 @@ def buffers_of(names: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and value != value)
+    return _is_null(value) or (isinstance(value, float | np.floating) and bool(value != value))
+
+
+def _is_null(value: Any) -> bool:
+    """None, or what NumPy and pandas write for it. pandas is too slow to import for this."""
+    if isinstance(value, _NUMPY_TIMES):
+        return bool(np.isnat(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _nan_is_wrong(values: np.ndarray) -> np.ndarray:
@@ -305,7 +313,7 @@ def read_each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
         if isinstance(value, str):
             value = value.strip() or None
         try:
-            return nan if value is None else read(value)
+            return nan if _is_null(value) else read(value)
         except (ValueError, TypeError, KeyError, OverflowError):
             return WRONG
 
@@ -323,6 +331,8 @@ def read_each(column: Column, read: Callable[[Any], float]) -> np.ndarray:
 def _number(value: Any) -> float:
     if isinstance(value, timedelta):
         return value.total_seconds()
+    if isinstance(value, np.timedelta64):  # a Real, but in its own unit
+        return float(value / np.timedelta64(1, "s"))
     if isinstance(value, str):
         return float(value) if value.isascii() and "_" not in value else WRONG
     return float(value) if isinstance(value, Real | Decimal) and type(value) is not bool else WRONG
@@ -331,6 +341,8 @@ def _number(value: Any) -> float:
 def _instant(value: Any) -> float:
     if isinstance(value, str) and (":" in value or value.count("-") == 2):
         value = datetime.fromisoformat(value.upper())
+    if isinstance(value, np.datetime64):
+        return _number(value.astype("datetime64[us]") - np.datetime64(0, "us"))
     if type(value) is date:
         value = datetime(value.year, value.month, value.day)
     if isinstance(value, datetime):

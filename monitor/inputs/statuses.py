@@ -130,6 +130,8 @@ def _code(value: Any) -> float:
 
 
 def _error(value: Any) -> float:
+    if isinstance(value, BaseException):
+        return 1.0
     if isinstance(value, dict | list | bool):
         return float(bool(value))
     try:

@@ -26,6 +26,24 @@ def one(**fields):
     return batch.calls.to_pylist()[0]
 
 
+@pytest.mark.parametrize("error", [TimeoutError(), ValueError("none")])
+def test_an_exception_as_the_error_fails_the_call(error):
+    assert one(error=error)["ok"] is False
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_a_lone_numpy_time_is_read_in_its_unit(unit):
+    took = np.timedelta64(250, "ms").astype(f"timedelta64[{unit}]")
+    call = one(response_time=took, time=np.datetime64("2026-09-01T00:00:00.5", unit))
+    assert (call["response_time"], call["time"]) == (0.25, 1_788_220_800.5)
+
+
+@pytest.mark.parametrize("null", [pd.NA, pd.NaT, np.datetime64("NaT", "s")])
+@pytest.mark.parametrize("field", ["time", "user", "group", "id", "status", "ok", "error", "bytes"])
+def test_the_nulls_of_numpy_and_pandas_are_missing_values(field, null):
+    assert one(**{field: null}) == one(**{field: None})
+
+
 def test_a_bare_call_gets_the_defaults():
     assert one() == GOOD | {"user": "default", "time": NOW, "ok": True}
 
