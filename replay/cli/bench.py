@@ -54,7 +54,7 @@ def bench(
     chosen = load_cases(cases or ())
     if list_cases:
         for name, case in chosen:
-            print(f"{name:14}{str(case.__doc__).splitlines()[0]}")
+            print(f"{name:16}{str(case.__doc__).splitlines()[0]}")
         return
     results: list[tuple[str, Result]] = []
     failures = {}
