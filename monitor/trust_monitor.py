@@ -117,7 +117,7 @@ class TrustMonitor:
 
         The two need not have met, or be known. A measure that no call ever had is null.
         """
-        if isinstance(users, str) or isinstance(services, str) or len(users) != len(services):
+        if not (_is_listed(users) and _is_listed(services)) or len(users) != len(services):
             raise InputError("predict takes two sequences of equal length: users and services")
         return queries.predict(self.engine, _names(users), _names(services))
 
@@ -154,7 +154,7 @@ class TrustMonitor:
         return queries.callers(self.engine, service, user, dissenting)
 
     def choose(self, group: str, user: str | None = None) -> Choice:
-        """Which service of a group a user should call, and which next. None if it is unknown."""
+        """Which service a user should call, and which next. In an unknown group both are None."""
         questions = [(group, user or DEFAULT_USER)]
         return choose(questions, [candidates(self.engine, questions)])[0]
 
@@ -337,6 +337,10 @@ class TrustMonitor:
     def restore(self, blob: bytes | memoryview) -> None:
         """Take a snapshot as the state, or apply the changes that came next."""
         self.engine.state.load(blob)
+
+
+def _is_listed(values: Any) -> bool:
+    return hasattr(values, "__len__") and not isinstance(values, str)
 
 
 def _names(values: Any) -> Names:

@@ -186,6 +186,6 @@ async def test_a_front_exports_a_notice_that_was_refused_to_a_worker(rig):
     async def shows_the_drop():
         reading = await front.read(lambda shards: Reading.of(shards, Budget.of(100)))
         *_, last_drop = webhook_metrics(reading.receivers, time.time())
-        return any(sample.value > began for sample in last_drop.samples)
+        return any(sample.value > began for part in last_drop.parts() for sample in part.samples)
 
     await rig.until(shows_the_drop)

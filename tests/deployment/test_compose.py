@@ -79,8 +79,8 @@ def test_the_image_is_built_from_files_that_exist_and_are_not_ignored(dockerfile
 
 
 def test_the_image_warms_its_kernels_with_code_that_runs(dockerfile):
-    (warm_up,) = (rest for word, rest in dockerfile if rest.startswith("python -c"))
-    subprocess.run([sys.executable, *shlex.split(warm_up)[1:]], check=True)
+    (warm_up,) = (rest for word, rest in dockerfile if (word, rest[:8]) == ("RUN", "trustmon"))
+    subprocess.run([sys.executable, "-m", "monitor", *shlex.split(warm_up)[1:]], check=True)
 
 
 def test_the_stacks_own_commands_carry_simulated_calls_to_prometheus(tmp_path):

@@ -109,6 +109,8 @@ def test_the_scorecard_scores_forecasts_made_beforehand():
 def test_predict_takes_two_sequences_of_equal_length():
     with pytest.raises(InputError, match="equal length"):
         TrustMonitor().predict(["a"], ["b", "c"])
+    with pytest.raises(InputError, match="two sequences"):
+        TrustMonitor().predict(5, 7)
     assert TrustMonitor().predict([], []).num_rows == 0
 
 
