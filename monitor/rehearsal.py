@@ -15,6 +15,11 @@ from monitor.inputs.validation import valid_columns
 from monitor.trust_monitor import TrustMonitor
 
 
+def essentials() -> None:
+    """Compile what every run needs."""
+    on_two_cores(track, score)
+
+
 def on_two_cores(*parts: Callable[[], None]) -> None:
     """Run each in a process of its own, which also takes the compiler's memory away with it."""
     # The compiler makes millions of objects, and collecting them would take a tenth of its time.

@@ -154,7 +154,7 @@ class TrustMonitor:
         return queries.callers(self.engine, service, user, dissenting)
 
     def choose(self, group: str, user: str | None = None) -> Choice:
-        """Which service a user should call, and which next. In an unknown group both are None."""
+        """The order in which a user should try a group's services. An unknown group has none."""
         questions = [(group, user or DEFAULT_USER)]
         return choose(questions, [candidates(self.engine, questions)])[0]
 

@@ -18,7 +18,7 @@ def compile_() -> None:
 
     if not CACHED:
         raise TrustmonError("no folder can keep the compiled models: set NUMBA_CACHE_DIR")
-    rehearsal.on_two_cores(rehearsal.track, rehearsal.score)
+    rehearsal.essentials()
     rehearsal.on_two_cores(rehearsal.answer, rehearsal.explain)
     compile_ahead()
 
@@ -33,4 +33,4 @@ def compile_on_first_run() -> None:
         if sys.stderr.isatty():
             print("Compiling the models. Later runs skip this wait.", file=sys.stderr)
         if CACHED:
-            rehearsal.on_two_cores(rehearsal.track, rehearsal.score)
+            rehearsal.essentials()

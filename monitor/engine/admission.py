@@ -9,7 +9,7 @@ from monitor.engine.call import CALL
 from monitor.engine.core.directory import FAR, NEAR, Directory, admit, prefetch_keys
 from monitor.engine.core.kernel import Record, loop, record, step
 from monitor.engine.core.keyed_table import KeyedTable
-from monitor.engine.core.keys import join, key_at, key_of, keys_of
+from monitor.engine.core.keys import join, key_at, key_of, keys_of, pair_key_at
 from monitor.engine.core.state import State
 from monitor.inputs.call_columns import NO_STATUS, CallColumns
 from monitor.inputs.calls import UNGROUPED
@@ -149,9 +149,13 @@ class Admission:
         if name == "groups":
             return np.bincount(self.state.services["group"], minlength=len(table.rows))
         activity = table["activity"]
-        idle = self.state.now - activity["last_seen"]
-        claim = np.log2(np.clip(activity["calls"], 1, ESTABLISHED_CALLS)) - idle / IDLE_HALF_LIFE
+        claim = claim_of(activity["calls"], idle=self.state.now - activity["last_seen"])
         return claim if name == "pairs" else claim + PINNED_DAYS * table["pinned"]
+
+
+def claim_of(calls: np.ndarray, idle: np.ndarray) -> np.ndarray:
+    """How strong each row's claim to stay is, in doublings."""
+    return np.log2(np.clip(calls, 1, ESTABLISHED_CALLS)) - idle / IDLE_HALF_LIFE
 
 
 def _records(run: CallColumns) -> np.ndarray:
@@ -192,13 +196,8 @@ def _drop_repeats(
 
 
 @step
-def _pair_key(users: np.ndarray, services: np.ndarray, position: int) -> np.uint64:
-    return join(key_at(users, position), key_at(services, position))
-
-
-@step
 def _id_key(users: np.ndarray, services: np.ndarray, ids: np.ndarray, position: int) -> np.uint64:
-    return join(_pair_key(users, services, position), key_at(ids, position))
+    return join(pair_key_at(users, services, position), key_at(ids, position))
 
 
 @step
@@ -231,8 +230,8 @@ def _point(
     new = 0
     for i in range(start, len(calls)):
         prefetch_keys(services, key_at(service_keys, i + FAR), key_at(service_keys, i + NEAR))
-        far = _pair_key(user_keys, service_keys, i + FAR)
-        prefetch_keys(pairs, far, _pair_key(user_keys, service_keys, i + NEAR))
+        far = pair_key_at(user_keys, service_keys, i + FAR)
+        prefetch_keys(pairs, far, pair_key_at(user_keys, service_keys, i + NEAR))
         call = calls[i]
         call.group = -1
         if key_at(group_keys, i) != nameless:
@@ -249,7 +248,7 @@ def _point(
         new |= call.new
         if call.service < 0:
             return i, _SERVICES, new
-        call.pair, is_new = admit(pairs, _pair_key(user_keys, service_keys, i))
+        call.pair, is_new = admit(pairs, pair_key_at(user_keys, service_keys, i))
         if call.pair < 0:
             return i, _PAIRS, new
         if is_new:

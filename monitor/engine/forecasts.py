@@ -7,7 +7,7 @@ import numpy as np
 from monitor.engine.call import CALL
 from monitor.engine.core.directory import FAR, NEAR, Directory, prefetch_keys, row_of
 from monitor.engine.core.kernel import loop
-from monitor.engine.core.keys import join, key_at
+from monitor.engine.core.keys import key_at, pair_key_at
 from monitor.engine.core.state import State
 from monitor.engine.scores.classifier import Classifier
 from monitor.engine.scores.context import Context
@@ -64,12 +64,11 @@ def _look_up(
     start: int,
 ) -> None:
     for i, call in enumerate(calls, start):
-        far, near = i + FAR, i + NEAR
-        far_key = join(key_at(user_keys, far), key_at(service_keys, far))
-        prefetch_keys(pairs, far_key, join(key_at(user_keys, near), key_at(service_keys, near)))
-        user, service = key_at(user_keys, i), service_keys[i]
-        call.user, call.service = row_of(users, user), row_of(services, service)
-        call.pair, call.neighbour = row_of(pairs, join(user, service)), -1
+        far = pair_key_at(user_keys, service_keys, i + FAR)
+        prefetch_keys(pairs, far, pair_key_at(user_keys, service_keys, i + NEAR))
+        call.user = row_of(users, key_at(user_keys, i))
+        call.service = row_of(services, service_keys[i])
+        call.pair, call.neighbour = row_of(pairs, pair_key_at(user_keys, service_keys, i)), -1
         call.log_objective = objectives[call.service].log_loosest
 
 

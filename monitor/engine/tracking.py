@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from monitor.engine import reviews
 from monitor.engine.core.kernel import Record, clip, f32, loop, mark, record, step
 from monitor.engine.core.prefetch import CALLS_AHEAD, ahead, prefetch, prefetch_start, upcoming
 from monitor.engine.core.state import State
@@ -29,13 +30,8 @@ from monitor.engine.evidence.sampling import heaviest_after
 from monitor.engine.scores import standing, trust
 from monitor.settings.alerts import AlertsSettings
 
-_TABLES = ("services", "users", "stream")
-_SERVICE, _USER, _STREAM = range(len(_TABLES))
 _RESTING, _AWAKE = 80, detector.DETECTOR.itemsize
 _BEFORE_DETECTORS = records.SERVICE.fields["failed"][1] + 24  # type: ignore[index]
-_REVIEW = record(table="i4", row="i4")
-# A sweep for silence waits for several calls a subject, so it adds a constant to each call's cost.
-SWEEP_CALLS, SLOWEST_SWEEP = 8, 300.0
 # Trust drops its old evidence at once for trouble this dense. A minority of liars cannot cause it.
 DENSE = f32(0.5)
 # A success this many times heavier than any before means that successes are now sampled.
@@ -62,7 +58,7 @@ class Tracker:
     """Runs the pass."""
 
     def __init__(self, state: State, alerts: AlertsSettings) -> None:
-        self._state, self._reviews = state, np.zeros(0, _REVIEW)
+        self._state, self._reviews = state, np.zeros(0, reviews.REVIEW)
         self._rules = np.array(
             [alerts.quiet_days * 86_400, alerts.page_after, alerts.floor or 0, alerts.latency_ratio]
         )
@@ -79,7 +75,7 @@ class Tracker:
             position, count = self._track.run(calls, position)
             if count:
                 for table, row in self._reviews[:count].tolist():
-                    review(_TABLES[table], row)
+                    review(reviews.TABLES[table], row)
 
     def predict(self, calls: np.ndarray) -> None:
         """Set what the forecasts read of some calls, without learning."""
@@ -87,7 +83,9 @@ class Tracker:
 
     def _arrays(self) -> tuple:
         state = self._state
-        self._reviews = np.empty(len(state.services.rows) + len(state.users.rows) + 3, _REVIEW)
+        self._reviews = np.empty(
+            len(state.services.rows) + len(state.users.rows) + 3, reviews.REVIEW
+        )
         return (
             *(state.tables[table]["evidence"] for table in FIELDS),
             state.services["shared"],
@@ -110,9 +108,6 @@ def forget(state: State, service: int) -> None:
     evidence["rate"]["calls"] = evidence["rate"]["born"] = evidence["rate"]["longest"] = 0
 
 
-_is_regular = step(rate.is_regular)
-
-
 @step
 def _cross(crossing: Record, turning: bool, time: float) -> bool:
     if turning:
@@ -129,14 +124,6 @@ def _alert_stage(service: Record) -> int:
         is_detected = watched.level >= incident.DETECTED
         stage = 8 * stage + is_detected * (2 * watched.level + watched.recovering)
     return 2 * stage + (stage > 0 and outcomes.is_troubled(service))
-
-
-@step
-def _is_due(subject: Record, time: float) -> bool:
-    due = 0 < subject.review_at <= time
-    if due:
-        subject.review_at = 0
-    return due
 
 
 @step
@@ -237,40 +224,6 @@ def _score(call: Record, service: Record, shared: Record) -> None:
 
 
 @step
-def _is_missed(service: Record, group: Record, is_alerting: bool) -> bool:
-    """Whether its coming and going can bear on an alert. Most of a wide fleet is seldom called."""
-    has_trouble = service.failed.level + service.bad.level + service.refused > 0
-    has_alert = is_alerting or group.alerting
-    return _is_regular(service.rate) or has_trouble or has_alert or service.stand_in
-
-
-@step
-def _sweep(
-    stream: Record,
-    services: np.ndarray,
-    users: np.ndarray,
-    groups: np.ndarray,
-    flags: tuple[np.ndarray, np.ndarray, np.ndarray],
-    reviews: np.ndarray,
-    count: int,
-) -> int:
-    """Look for the users and services that have fallen silent, or gone."""
-    alerting, changed_services, changed_users = flags
-    time, number = stream.swept_at, stream.swept = stream.time, stream.number
-    for row in range(stream.users):
-        if rate.judge_presence(users[row].rate, time, number, stream.newest_user, stream.quiet):
-            changed_users[row], count = True, _ask(reviews, count, _USER, row)
-    for row in range(stream.services):
-        service = services[row]
-        newest = groups[service.group].newest if service.group else 0.0
-        if rate.judge_presence(service.rate, time, number, newest, stream.quiet):
-            changed_services[row] = True
-            if _is_missed(service, groups[service.group], alerting[row]):
-                count = _ask(reviews, count, _SERVICE, row)
-    return count
-
-
-@step
 def _prefetch(service: Record) -> None:
     """Only what a call reads while the detectors rest."""
     prefetch_start(service, _BEFORE_DETECTORS)
@@ -293,12 +246,6 @@ def _prefetch_detectors(call: Record, service: Record) -> None:
             prefetch_start(watched, _AWAKE)
 
 
-@step
-def _ask(reviews: np.ndarray, count: int, table: int, row: int) -> int:
-    reviews[count].table, reviews[count].row = table, row
-    return count + 1
-
-
 @loop
 def _track(
     services: np.ndarray,
@@ -313,7 +260,7 @@ def _track(
     changed_users: np.ndarray,
     changed_groups: np.ndarray,
     rules: np.ndarray,
-    reviews: np.ndarray,
+    asked: np.ndarray,
     calls: np.ndarray,
     start: int,
 ) -> tuple[int, int]:
@@ -360,7 +307,9 @@ def _track(
             mark(changed_groups, call.group)
             service.retired = False
             if rate.count_call(service.rate, call.time, number):
-                turned |= stream.silencing or _is_missed(service, group, alerting[call.service])
+                turned |= stream.silencing or reviews.is_missed(
+                    service, group, alerting[call.service]
+                )
             user_turned |= rate.count_call(user.rate, call.time, number) | call.review
             if call.no_upstream:
                 group.gap = max(rate.usual_gap(service.rate), f32(service.rate.calls == 1))
@@ -405,16 +354,15 @@ def _track(
             user_turned |= _cross(user.discredit, call.reputation < DROPPED * user.peak, call.time)
 
         count = 0
-        if _is_due(stream, call.time):
-            count = _ask(reviews, count, _STREAM, 0)
-        if user_turned | _is_due(user, call.time):
-            count = _ask(reviews, count, _USER, call.user)
-        if turned | call.review | _is_due(service, call.time):
-            count = _ask(reviews, count, _SERVICE, call.service)
-        enough = number >= stream.swept + SWEEP_CALLS * (stream.services + stream.users)
-        if enough or abs(call.time - stream.swept_at) >= SLOWEST_SWEEP:
+        if reviews.is_due(stream, call.time):
+            count = reviews.ask(asked, count, reviews.STREAM, 0)
+        if user_turned | reviews.is_due(user, call.time):
+            count = reviews.ask(asked, count, reviews.USER, call.user)
+        if turned | call.review | reviews.is_due(service, call.time):
+            count = reviews.ask(asked, count, reviews.SERVICE, call.service)
+        if reviews.is_sweep_due(stream):
             flags = alerting, changed_services, changed_users
-            count = _sweep(stream, services, users, groups, flags, reviews, count)
+            count = reviews.sweep(stream, services, users, groups, flags, asked, count)
         if count:
             return position + 1, count
     return len(calls), 0

@@ -62,10 +62,6 @@ class CallColumns:
             return pa.repeat(pa.scalar(column, pa.string()), self.count)
         return pa.DictionaryArray.from_arrays(np.zeros(self.count, np.int32), [column], safe=False)
 
-    def name_at(self, name: str, position: int) -> str | None:
-        column = self.columns.get(name)
-        return column[position].as_py() if isinstance(column, pa.Array) else column
-
     def names_at(self, name: str, positions: np.ndarray) -> list[str | None]:
         column = self.columns.get(name)
         if isinstance(column, pa.Array):

@@ -64,7 +64,7 @@ def _load_kernels(settings: Settings) -> None:
     """Spare the first requests the wait for numba, which is long after an installation."""
     log.info("Starting; the first time, compiling the models takes about half a minute")
     if CACHED and not was_cached():  # elsewhere, as this process would keep the compiler's memory
-        rehearsal.on_two_cores(rehearsal.track, rehearsal.score)
+        rehearsal.essentials()
         rehearsal.on_two_cores(rehearsal.answer)
     monitor = TrustMonitor(settings)
     monitor.observe({"service": ["any"], "response_time": [0.1]})

@@ -32,6 +32,11 @@ class Directory(NamedTuple):
 
 
 @step
+def _entry(key: np.uint64, row: int) -> int:
+    return _i64(key) << 32 | row
+
+
+@step
 def _row(entry: int) -> int:
     return _i64(np.int32(entry))
 
@@ -74,7 +79,7 @@ def admit(directory: Directory, key: np.uint64) -> tuple[int, bool]:
             row, counts[REUSED] = directory.free[counts[REUSED]], counts[REUSED] + 1
         else:
             row, counts[SIZE] = counts[SIZE], counts[SIZE] + 1
-        directory.slots[slot], directory.keys[row] = _i64(key) << 32 | row, key
+        directory.slots[slot], directory.keys[row] = _entry(key, row), key
         counts[ROOM] -= 1
     directory.changed[row] = True
     return row, is_new
@@ -99,27 +104,30 @@ def find(slots: np.ndarray, row_keys: np.ndarray, keys: np.ndarray, rows: np.nda
         rows[i] = _row(slots[_slot_of(slots, row_keys, keys[i])])
 
 
+@step
+def _slot_with(slots: np.ndarray, keys: np.ndarray, position: int, row: int) -> int:
+    """The first slot of a key's search that has this row, or that is `EMPTY` if that is given."""
+    mask = len(slots) - 1
+    prefetch(slots, _i64(ahead(keys, position, FAR)) & mask)
+    slot = _i64(keys[position]) & mask
+    while _row(slots[slot]) != row:
+        slot = (slot + 1) & mask
+    return slot
+
+
 @loop
 def link(slots: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
     """Give slots to some rows that have none. `keys` are theirs."""
-    mask = len(slots) - 1
     for i, key in enumerate(keys):
-        prefetch(slots, _i64(ahead(keys, i, FAR)) & mask)
-        slot = _i64(key) & mask
-        while slots[slot] != EMPTY:
-            slot = (slot + 1) & mask
-        slots[slot] = _i64(key) << 32 | rows[i]
+        slots[_slot_with(slots, keys, i, EMPTY)] = _entry(key, rows[i])
 
 
 @loop
 def unlink(slots: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
     """Take their slots back. Later entries move into each gap, so that no search ends there."""
     mask = len(slots) - 1
-    for i, key in enumerate(keys):
-        prefetch(slots, _i64(ahead(keys, i, FAR)) & mask)
-        gap = _i64(key) & mask
-        while _row(slots[gap]) != rows[i]:
-            gap = (gap + 1) & mask
+    for i, row in enumerate(rows):
+        gap = _slot_with(slots, keys, i, row)
         slot = (gap + 1) & mask
         while slots[slot] != EMPTY:
             if (slot - (slots[slot] >> 32)) & mask >= (slot - gap) & mask:

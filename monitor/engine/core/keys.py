@@ -67,6 +67,11 @@ def join(first: np.uint64, second: np.uint64) -> np.uint64:
     return scramble(scramble(first) + second) | np.uint64(1 << 63)
 
 
+@step
+def pair_key_at(users: np.ndarray, services: np.ndarray, position: int) -> np.uint64:
+    return join(key_at(users, position), key_at(services, position))
+
+
 @kernel
 def join_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The key of each ordered pair of keys."""

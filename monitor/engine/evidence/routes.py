@@ -61,8 +61,9 @@ class Routes:
             position, is_other = self._judge.run(calls, position, first, limits, shortfalls)
             if position == len(calls):
                 return
-            name = operations.OTHER if is_other else source.name_at("operation", position)
-            operations.admit(self._state, calls[position], name or "", first + position, self._most)
+            (own,) = source.names_at("operation", np.array([position]))
+            name = operations.OTHER if is_other else own or ""
+            operations.admit(self._state, calls[position], name, first + position, self._most)
 
     def count(self, calls: np.ndarray, in_time: np.ndarray) -> None:
         """Label the calls that were just judged, and count them."""

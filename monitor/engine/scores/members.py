@@ -6,7 +6,7 @@ others who teach that row, and only a senior user can change a service's traits.
 
 import numpy as np
 
-from monitor.engine.admission import ESTABLISHED_CALLS, IDLE_HALF_LIFE
+from monitor.engine.admission import claim_of
 from monitor.engine.core.directory import Directory, admit, row_of
 from monitor.engine.core.kernel import Record, fade, record, step, subroutine
 from monitor.engine.core.keyed_table import KeyedTable
@@ -32,8 +32,8 @@ def make_room(table: KeyedTable) -> None:
         table.reserve(table.size + ROWS_A_CALL)
         table.grow()
     else:
-        claim = np.log2(np.clip(table["trait"]["lessons"], 1, ESTABLISHED_CALLS))
-        table.evict(table.least(claim + table["trait"]["teacher"]["time"] / IDLE_HALF_LIFE))
+        traits = table["trait"]  # only the order counts, so idleness may start anywhere
+        table.evict(table.least(claim_of(traits["lessons"], idle=-traits["teacher"]["time"])))
 
 
 @step
