@@ -14,11 +14,6 @@ def choose(shards: Shards, group: str, user: str | None = None) -> Choice:
     return choose_for(shards, [(group, user or DEFAULT_USER)])[0]
 
 
-def weigh(shards: Shards, group: str, user: str | None = None) -> dict[str, int]:
-    """The weights, from 1 to 100, by which a proxy should spread a user's calls to a group."""
-    return weigh_for(shards, [(group, user or DEFAULT_USER)])[0]
-
-
 def choose_for(shards: Shards, questions: Sequence[Question], forms: Forms = FORMS) -> list[Choice]:
     """Answer the first question, and as many more as are quick together. Ask again for the rest."""
     return choice.choose(
@@ -27,5 +22,5 @@ def choose_for(shards: Shards, questions: Sequence[Question], forms: Forms = FOR
 
 
 def weigh_for(shards: Shards, questions: Sequence[Question]) -> list[dict[str, int]]:
-    """Likewise for the weights."""
+    """Likewise for the weights, from 1 to 100, by which a proxy should spread a user's calls."""
     return choice.weigh([candidates(shard.engine, questions) for shard in shards])

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.errors import TrustmonError
 from monitor.runtime.slow_lane import IDLE_SECONDS
 from replay.benchmarks.frame import Bench, Peer, Result
-from replay.benchmarks.serving import serving
+from replay.benchmarks.serving import megabytes, serving
 from replay.benchmarks.serving.fleet import Fleet
 
 RELEASED = Peer("release 0.1.0", 650)
@@ -22,20 +21,16 @@ def run(bench: Bench) -> Iterator[Result]:
         server.fill(fleet.calls(bench.pick(2_000, 10_000, 10_000), seconds=600))
         for path in ("/v1/explain?service=api-1", "/", "/metrics", "/v1/choose?group=group-0"):
             server.get(path)
-        yield Result("memory while the methods' process runs", _megabytes(server.pid), "MB")
+        yield Result("memory while the methods' process runs", _with_children(server.pid), "MB")
         time.sleep(IDLE_SECONDS + 5)
-        yield Result("memory once idle", _megabytes(server.pid), "MB", RELEASED, at_most=0.5)
+        yield Result("memory once idle", _with_children(server.pid), "MB", RELEASED, at_most=0.5)
         before, seconds = server.cpu_seconds(), bench.pick(1, 10, 60)
         time.sleep(seconds)
         yield Result("CPU once idle", 100 * (server.cpu_seconds() - before) / seconds, "%")
 
 
-def _megabytes(pid: int) -> float:
+def _with_children(pid: int) -> float:
     """What a process and its children hold, with what they share counted in each."""
-    process = Path(f"/proc/{pid}")
-    if not process.exists():
-        raise TrustmonError("a server's memory needs /proc")
-    lines = (process / "status").read_text().splitlines()
-    (kilobytes,) = (line.split()[1] for line in lines if line.startswith("VmRSS"))
-    children = " ".join(each.read_text() for each in process.glob("task/*/children")).split()
-    return 1024 * int(kilobytes) / 1e6 + sum(_megabytes(int(child)) for child in children)
+    tasks = Path(f"/proc/{pid}").glob("task/*/children")
+    children = " ".join(each.read_text() for each in tasks).split()
+    return megabytes(pid) + sum(_with_children(int(child)) for child in children)

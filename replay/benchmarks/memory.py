@@ -1,17 +1,14 @@
 """A server's peak memory and longest pause at the default caps, and its peak while it restarts."""
 
 import json
-import re
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from monitor.errors import TrustmonError
 from monitor.inputs.records import ARROW, encode_arrow
 from replay.benchmarks.frame import Bench, Peer, Result
-from replay.benchmarks.serving import Server, serving
+from replay.benchmarks.serving import megabytes, serving
 from replay.benchmarks.soak import passing_calls
 
 TURNOVER = 25
@@ -27,8 +24,8 @@ def run(bench: Bench) -> Iterator[Result]:
             began = time.perf_counter()
             server.post(body, ARROW)
             waits.append(1000 * (time.perf_counter() - began))
-            resident.append(_megabytes(server, "VmRSS"))
-        peak, status = _megabytes(server, "VmHWM"), json.loads(server.get("/v1/status"))
+            resident.append(megabytes(server.pid))
+        peak, status = megabytes(server.pid, "VmHWM"), json.loads(server.get("/v1/status"))
     full = slice(2 * requests // 3, None)
     steady = Peer("steady", float(np.median(resident[full])))
     yield Result("peak memory", peak, "MB", steady, at_most=1.3)
@@ -40,13 +37,6 @@ def run(bench: Bench) -> Iterator[Result]:
     with serving(bench, "memory") as server:
         seconds = time.perf_counter() - began
         server.post(body, ARROW)
-        peak = _megabytes(server, "VmHWM")
+        peak = megabytes(server.pid, "VmHWM")
     yield Result("peak memory of a restart after a kill", peak, "MB", steady, at_most=1.3)
     yield Result("time of that restart", seconds, "s")
-
-
-def _megabytes(server: Server, field: str) -> float:
-    status = Path(f"/proc/{server.pid}/status")
-    if status.exists() and (found := re.search(rf"{field}:\s*(\d+) kB", status.read_text())):
-        return int(found[1]) * 1024 / 1e6
-    raise TrustmonError("a server's peak memory needs Linux")

@@ -3,6 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from monitor.inputs.calls import DEFAULT_USER
+from monitor.views.choose import weigh_for
+
 START = 1_700_000_000.0
 FLAGS = ("cancelled", "caller_error", "untimed", "no_upstream")
 
@@ -72,3 +75,7 @@ def trust(monitor, service="s0"):
 
 def personal(monitor, user, service):
     return monitor.predict([user], [service]).to_pylist()[0]
+
+
+def weigh(shards, group, user=DEFAULT_USER):
+    return weigh_for(shards, [(group, user)])[0]

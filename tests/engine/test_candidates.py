@@ -6,8 +6,8 @@ import pytest
 from monitor import TrustMonitor
 from monitor.engine import candidates
 from monitor.settings import Settings
-from monitor.views.choose import choose, choose_for, weigh, weigh_for
-from tests.engine.streams import START
+from monitor.views.choose import choose, choose_for, weigh_for
+from tests.engine.streams import START, weigh
 
 SERVICES, CALLS = 40, 20_000
 QUESTIONS = [(f"g{group}", user) for user in ("u0", "u1", "u2", "stranger") for group in range(9)]

@@ -1,8 +1,7 @@
 """Services that are not first still get some calls, and only some."""
 
-from monitor.views.choose import weigh
 from tests.engine.alerts.scenes import Scene
-from tests.engine.streams import START
+from tests.engine.streams import START, weigh
 
 
 def test_no_more_than_one_call_in_twenty_explores():

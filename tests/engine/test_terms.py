@@ -6,8 +6,7 @@ import pytest
 from monitor import TrustMonitor
 from monitor.engine.scores.choice import BUDGET, LEAST_SHARE
 from monitor.settings import Settings
-from monitor.views.choose import weigh
-from tests.engine.streams import START
+from tests.engine.streams import START, weigh
 
 SECONDS = {"a": 0.4, "b": 0.2, "c": 0.1}
 

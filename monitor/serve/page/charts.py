@@ -50,9 +50,7 @@ class Charts:
         self.speed, self.traffic = self._speed(limit), self._traffic()
 
     def across(self, time: float) -> float:
-        return round(
-            min(max(100 * float((time - self.start) / (self.end - self.start)), 0.0), 100.0), 2
-        )
+        return across(time, self.start, self.end)
 
     def ticks(self, zone: tzinfo) -> Iterator[tuple[float, str]]:
         """Round times of the reader's clock, each with its place."""
@@ -148,3 +146,8 @@ class Charts:
 def _rate(rate: float) -> str:
     size, unit = (1e6, "M") if rate >= 1e6 else (1e3, "k") if rate >= 1e4 else (1, "")
     return f"{rate / size:,g}{unit}"
+
+
+def across(time: float, start: float, end: float) -> float:
+    """How far along an axis a time lies, in percent."""
+    return round(min(max(100 * float((time - start) / (end - start)), 0.0), 100.0), 2)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from markupsafe import Markup
 
 from monitor.inputs.calls import UNGROUPED
+from monitor.serve.page.charts import across
 from monitor.serve.page.rendering import STANDALONE_POLICY, STATIC, TEMPLATES
 from monitor.serve.period import wording
 from monitor.serve.period.wording import Row, Summary
@@ -61,7 +62,7 @@ def _render(template: str, summary: Summary, **context: object) -> Iterator[str]
         words=wording,
         tone_of=_tone,
         runs=_runs,
-        across=partial(_across, summary),
+        across=partial(across, start=summary.start, end=summary.end),
         span=partial(_span, summary),
         anchors={name: f"period-{number}" for number, name in enumerate(summary.charts, 1)},
         grouped=any(row["group"] != UNGROUPED for row in summary.services),
@@ -70,16 +71,10 @@ def _render(template: str, summary: Summary, **context: object) -> Iterator[str]
     )
 
 
-def _across(summary: Summary, time: float) -> float:
-    """How far along the period a time lies, in percent."""
-    start, end = summary.start, summary.end
-    return round(100 * (min(max(time, start), end) - start) / (end - start), 2)
-
-
 def _span(summary: Summary, start: float, end: float) -> Markup:
     """A rectangle's place. However short the time, it stays wide enough to see."""
-    left = _across(summary, start)
-    width = max(_across(summary, end) - left, 0.3)
+    left = across(start, summary.start, summary.end)
+    width = max(across(end, summary.start, summary.end) - left, 0.3)
     left, width = round(min(left, 100 - width), 2), round(width, 2)
     return Markup(f'x="{left}%" width="{width}%" height="100%"')
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pyarrow as pa
@@ -70,6 +71,14 @@ class Server:
             if metric.name == "process_cpu_seconds":
                 return metric.samples[0].value
         raise TrustmonError("a server's CPU time needs /proc: leave out --cpu")
+
+
+def megabytes(pid: int, field: str = "VmRSS") -> float:
+    """What a process holds, or with `VmHWM` the most that it has held."""
+    status = Path(f"/proc/{pid}/status")
+    if status.exists() and (found := re.search(rf"{field}:\s*(\d+) kB", status.read_text())):
+        return int(found[1]) * 1024 / 1e6
+    raise TrustmonError("a server's memory needs /proc")
 
 
 @contextmanager
