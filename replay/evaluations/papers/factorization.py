@@ -1,6 +1,5 @@
 """LRMF's experiments: predict the withheld cells of a QoS matrix, among unreliable users."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +13,7 @@ from monitor.methods.factorization.regions import on_plane
 from replay.datasets.wsdream import TIMEOUT, Dataset
 from replay.evaluations.papers.neighbourhood import predict_by_services, predict_by_users
 from replay.evaluations.papers.tuning import GAMMAS, MODELS, THETAS_KM, Choice, Factorization
-from replay.evaluations.report import Plot, Report, Spread, Table, series
+from replay.evaluations.report import Plot, Report, Table, over_runs, series
 from replay.evaluations.scores.prediction import UNITS
 
 SWEEPS: dict[str, Sequence[Any]] = {
@@ -160,13 +159,8 @@ def evaluate(
 
 
 def _over_seeds(rows: list[dict[str, Any]], x: str) -> list[dict[str, Any]]:
-    alike = defaultdict(list)
-    for row in rows:
-        alike[row[x], row["method"]].append(row)
-    return [
-        {x: value, "method": method} | {e: Spread.of(run[e] for run in runs) for e in _ERRORS}
-        for (value, method), runs in sorted(alike.items(), key=lambda item: item[0][0])
-    ]
+    errors = [{key: row[key] for key in (x, "method", *_ERRORS)} for row in rows]
+    return over_runs([sorted(errors, key=lambda row: row[x])], by=x)
 
 
 def _lines(rows: list[dict[str, Any]], x: str, error: str) -> dict[str, tuple[list, list]]:

@@ -34,15 +34,26 @@ class Report:
         tables: Path | None = None,
     ) -> None:
         """Print the report, and save its figures and tables if given folders for them."""
-        if as_json:
-            print(json.dumps(self.to_dict(), indent=2))
-        else:
-            self._print()
+        try:
+            if as_json:
+                print(json.dumps(self.to_dict(), indent=2))
+            else:
+                self._print()
+        finally:  # a reader that leaves early, as `head` does, must not cost a long run its files
+            self._save(plots, formats, tables)
+
+    def _save(self, plots: Path | None, formats: Sequence[str], tables: Path | None) -> None:
         try:
             if plots:
                 plots.mkdir(parents=True, exist_ok=True)
+                lines: list[str] = []
                 for key, plot in self.plots.items():
-                    plot.save([plots / f"{self.name}-{key}.{suffix}" for suffix in formats])
+                    paths = [plots / f"{self.name}-{key}.{suffix}" for suffix in formats]
+                    if isinstance(plot, Plot):
+                        plot.save(paths, lines)
+                        lines += plot.lines
+                    else:
+                        plot.save(paths)
             if tables:
                 tables.mkdir(parents=True, exist_ok=True)
                 for key, table in self.tables.items():

@@ -48,14 +48,21 @@ class Plot:
     x_scale: Literal["linear", "log"] = "linear"
     band: str = "± one standard deviation over seeds"
 
-    def save(self, paths: Iterable[Path]) -> None:
+    @property
+    def lines(self) -> list[str]:
+        """The names of its lines. Bars have none."""
+        has_bars = any(isinstance(x, str) for xs, _ in self.series.values() for x in xs)
+        return [] if has_bars else list(self.series)
+
+    def save(self, paths: Iterable[Path], known: Sequence[str] = ()) -> None:
+        """`known` are the lines of other figures, so that a name looks the same in all."""
         names = [x for xs, _ in self.series.values() for x in xs if isinstance(x, str)]
         names = list(dict.fromkeys(names))
         height = 1.3 + len(names) * (0.12 + 0.1 * len(self.series)) if names else 3.6
         has_legend = len(self.series) > 1 or not names
         with _figure(paths, height + 0.07 * len(self.series)) as figure:
             axes = figure.subplots()
-            handles = list(self._bars(axes, names) if names else self._lines(axes))
+            handles = list(self._bars(axes, names) if names else self._lines(axes, known))
             figure.suptitle(textwrap.fill(self.title, 85), fontsize="large")
             if any(np.isfinite(_numbers(ys)[1]).any() for _, ys in self.series.values()):
                 axes.set_title(self.band, loc="right", fontsize="small", color="0.35")
@@ -76,11 +83,13 @@ class Plot:
         axes.set(xlabel=self.y_label, ylabel=self.x_label, ylim=(len(names) - 0.4, -0.6))
         axes.grid(axis="x", alpha=0.3)
 
-    def _lines(self, axes: Any) -> Iterator[Any]:
-        looks = zip(cycle(COLOURS), cycle(DASHES), cycle(MARKERS))
+    def _lines(self, axes: Any, known: Sequence[str]) -> Iterator[Any]:
+        names = dict.fromkeys(name for name in (*known, *self.series) if name != OURS)
+        styles = zip(cycle(COLOURS), cycle(DASHES), cycle(MARKERS))
+        looks = dict(zip(names, styles, strict=False)) | {OURS: ("black", "-", "o")}
         for name, (xs, ys) in self.series.items():
             means, sds = _numbers(ys)
-            colour, dash, marker = ("black", "-", "o") if name == OURS else next(looks)
+            colour, dash, marker = looks[name]
             look = {"color": colour, "ls": dash, "marker": marker, "ms": 3.5}
             look |= {"lw": 1.8, "zorder": 3} if name == OURS else {"lw": 1.1}
             yield from axes.plot(xs, means, markevery=-(-len(xs) // MOST_MARKERS) or 1, **look)

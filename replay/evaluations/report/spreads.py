@@ -24,15 +24,22 @@ class Spread:
         return cls(mean, statistics.stdev(known) if len(known) > 1 else math.nan, runs)
 
 
-def over_runs(runs: Iterable[Iterable[Mapping[str, Any]]]) -> list[dict[str, Any]]:
-    """Merge each run's rows: rows with the same text become one, with a spread for each number."""
-    alike: dict[tuple[str, ...], list[Mapping[str, Any]]] = {}
+def over_runs(runs: Iterable[Iterable[Mapping[str, Any]]], by: str = "") -> list[dict[str, Any]]:
+    """Merge each run's rows: rows with the same text become one, with a spread for each number.
+
+    The column `by` tells rows apart as text does.
+    """
+
+    def names(row: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in row.items() if key == by or isinstance(value, str)}
+
+    alike: dict[tuple, list[Mapping[str, Any]]] = {}
     for run in runs:
         for row in run:
-            alike.setdefault(tuple(v for v in row.values() if isinstance(v, str)), []).append(row)
+            alike.setdefault(tuple(names(row).values()), []).append(row)
     return [
         {
-            key: value if isinstance(value, str) else Spread.of(row[key] for row in rows)
+            key: value if key in names(rows[0]) else Spread.of(row[key] for row in rows)
             for key, value in rows[0].items()
         }
         for rows in alike.values()

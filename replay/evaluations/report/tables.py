@@ -1,6 +1,7 @@
 """A table of results, for the terminal, a spreadsheet or a paper."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -27,6 +28,8 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
+_ACRONYMS = re.compile(r"\b(mae|rmse|mse|mre|ece|auc|cpu|ewma|ts|tp|tn|fp|fn)\b")
+_TO_THE_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Table:
 
     def to_rich(self) -> RichTable:
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        heads, *rows = self._cells()
+        heads, *rows = self._cells(self._columns())
         for head, key in zip(heads, self._columns(), strict=True):
             drawn.add_column(literal(head), justify="left" if self._holds(key, str) else "right")
         for row in rows:
@@ -65,15 +68,18 @@ class Table:
         return as_csv(pa.table(columns))
 
     def to_latex(self) -> str:
-        """A `tabular` with the rules of the package booktabs."""
-        sides = "".join("l" if self._holds(key, str) else "r" for key in self._columns())
-        heads, *rows = (
-            " & ".join(visible(text).translate(_LATEX) for text in row) + r" \\"
-            for row in self._cells()
-        )
-        body = [r"\toprule", heads, r"\midrule", *rows, r"\bottomrule"]
-        lines = [f"% {visible(self.title)}", rf"\begin{{tabular}}{{{sides or 'l'}}}", *body]
-        return "\n".join([*lines, r"\end{tabular}", ""])
+        """A `tabular` for the packages booktabs and graphicx, which shrinks if it is too wide.
+
+        A method's setting would take a third of the width, so it is a comment after its row.
+        """
+        columns = [key for key in self._columns() if key != "setting"]
+        sides = "".join("l" if self._holds(key, str) else "r" for key in columns)
+        heads, *rows = self._cells(columns)
+        heads = [_ACRONYMS.sub(lambda word: word[0].upper(), head) for head in heads]
+        notes = [visible(row.get("setting") or "") for row in self.rows]
+        body = [r"\toprule", _latex_row(heads), r"\midrule", *map(_latex_row, rows, notes)]
+        start = [f"% {visible(self.title)}", _TO_THE_LINE, rf"\begin{{tabular}}{{{sides or 'l'}}}"]
+        return "\n".join([*start, *body, r"\bottomrule", r"\end{tabular}}%", ""])
 
     def _columns(self) -> list[str]:
         return list(dict.fromkeys(key for row in self.rows for key in row))
@@ -81,11 +87,15 @@ class Table:
     def _holds(self, key: str, kind: type) -> bool:
         return any(isinstance(row.get(key), kind) for row in self.rows)
 
-    def _cells(self) -> list[list[str]]:
+    def _cells(self, columns: Sequence[str]) -> list[list[str]]:
         """The heads, and then each row."""
-        columns = self._columns()
         rows = [[cell(row.get(key), self.formats.get(key)) for key in columns] for row in self.rows]
         return [[key.replace("_", " ") for key in columns], *rows]
+
+
+def _latex_row(cells: Sequence[str], note: str = "") -> str:
+    row = " & ".join(visible(text).translate(_LATEX) for text in cells) + r" \\"
+    return f"{row} % {note}" if note else row
 
 
 def plain(value: Any) -> Any:

@@ -3,8 +3,10 @@ import json
 import math
 
 import numpy as np
+import pytest
 
 from replay.evaluations.report import Drawing, Plot, Report, Spread, Table, over_runs
+from replay.evaluations.report.figures import COLOURS
 
 
 def test_runs_merge_into_a_mean_and_a_spread_for_each_named_row():
@@ -13,6 +15,30 @@ def test_runs_merge_into_a_mean_and_a_spread_for_each_named_row():
         {"method": "a", "mae": Spread(2.0, 1.0)},
         {"method": "b", "mae": Spread(1.0, 0.0)},
     ]
+
+
+def test_a_number_can_tell_rows_apart():
+    rows = [{"density": density, "mae": mae} for density, mae in ((0.1, 1), (0.2, 5), (0.1, 1))]
+    assert [(row["density"], row["mae"].runs) for row in over_runs([rows], by="density")] == [
+        (0.1, (1, 1)),
+        (0.2, (5,)),
+    ]
+
+
+def test_a_line_keeps_its_colour_in_all_figures_of_a_report(tmp_path):
+    line = [0, 1], [0, 1]
+    plots = {"both": Plot("", "", "", {"a": line, "b": line}), "one": Plot("", "", "", {"b": line})}
+    Report("demo", {}, plots=plots).show(plots=tmp_path, formats=["svg"])
+    alone = (tmp_path / "demo-one.svg").read_text()
+    assert [colour in alone for colour in COLOURS[:2]] == [False, True]
+
+
+def test_files_are_saved_though_no_one_reads_the_output(tmp_path, monkeypatch):
+    with (tmp_path / "output").open("w") as closed:
+        monkeypatch.setattr("sys.stdout", closed)
+    with pytest.raises(ValueError, match="closed file"):
+        Report("demo", {"errors": Table("", [{"mae": 1}])}).show(as_json=True, tables=tmp_path)
+    assert (tmp_path / "demo-errors.csv").exists()
 
 
 def test_json_holds_facts_and_rows_with_null_for_what_is_unknown(capsys):
@@ -54,27 +80,29 @@ def test_figures_are_saved_in_each_format_under_the_reports_name(tmp_path):
 
 
 def test_tables_are_saved_as_csv_and_latex_in_which_names_stay_text(tmp_path, capsys):
-    rows = [{"method": r"=a_b\input{x}", "bad_picks": Spread(0.123456, 0.01)}, {"method": "[c"}]
+    rows = [{"method": r"=a_b\input{x}", "ece": Spread(0.123456, 0.01)}]
+    rows.append({"method": "[c", "setting": "k=1\n\\x"})
     tables = {
-        "methods": Table("Picks\n\\x", rows, {"bad_picks": ".1%"}),
+        "methods": Table("Picks\n\\x", rows, {"ece": ".1%"}),
         "slices": Table("Long", [{"slice": 1}], detail=True),
     }
     Report("demo", tables).show(tables=tmp_path)
-    assert list(csv.reader((tmp_path / "demo-methods.csv").read_text().splitlines())) == [
-        ["method", "bad_picks", "bad_picks_sd"],
-        [r"'=a_b\input{x}", "0.123456", "0.01"],
-        ["[c", "", ""],
+    assert list(csv.reader((tmp_path / "demo-methods.csv").read_text().splitlines(True))) == [
+        ["method", "ece", "ece_sd", "setting"],
+        [r"'=a_b\input{x}", "0.123456", "0.01", ""],
+        ["[c", "", "", "k=1\n\\x"],
     ]
     assert (tmp_path / "demo-methods.tex").read_text().splitlines() == [
         r"% Picks\n\x",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         r"\begin{tabular}{lr}",
         r"\toprule",
-        r"method & bad picks \\",
+        r"method & ECE \\",
         r"\midrule",
         r"=a\_b\textbackslash{}input\{x\} & 12.3\% $\pm$ 1.0\% \\",
-        r"{[}c &  \\",
+        r"{[}c &  \\ % k=1\n\x",
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}%",
     ]
     assert [path.name for path in tmp_path.glob("*slices*")] == ["demo-slices.csv"]
     assert "Long" not in capsys.readouterr().out
