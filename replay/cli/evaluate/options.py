@@ -2,7 +2,9 @@
 
 import inspect
 import os
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,7 +34,7 @@ def _writable(folder: Path | None) -> Path | None:
 
 
 def _formats(given: list[str] | None) -> list[str]:
-    names = [name.strip(" .").lower() for listed in given or ["png"] for name in listed.split(",")]
+    names = [name.strip(" .").lower() for listed in given or () for name in listed.split(",")]
     if not set(names) <= set(PLOT_FORMATS):
         raise typer.BadParameter(f"choose from {', '.join(PLOT_FORMATS)}")
     return names
@@ -66,9 +68,17 @@ def shown(evaluation: Callable[..., "Report"]) -> Callable[..., None]:
 
     @wraps(evaluation, assigned=("__name__", "__doc__"))
     def command(
-        as_json: bool, plots: Path | None, plot_format: list[str], tables: Path | None, **own: Any
+        as_json: bool,
+        plots: Path | None,
+        plot_format: list[str] | None,
+        tables: Path | None,
+        **own: Any,
     ) -> None:
-        evaluation(**own).show(as_json, plots, plot_format, tables)
+        if plot_format and not plots:
+            raise typer.BadParameter("add --plots FOLDER", param_hint="'--plot-format'")
+        with redirect_stdout(sys.stderr):  # what an entered model prints must not spoil the JSON
+            report = evaluation(**own)
+        report.show(as_json, plots, plot_format or ["png"], tables)
 
     parameters = [
         p for each in (evaluation, _outputs) for p in inspect.signature(each).parameters.values()

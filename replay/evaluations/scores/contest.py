@@ -2,10 +2,12 @@
 
 import math
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +20,7 @@ from replay.evaluations.scores.recordings import Recording
 TUNING_SERVICES = 500
 """Methods are tuned, in hindsight, on the trial's own calls to this many services."""
 TUNING_EVERY = 3
+_NO_NUMBER = "gave no number for some pairs; it must for all"
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,14 @@ class Entry:
     setting: str
     gives_chance: bool
     kind: Kind = "online"
+    tuned_for: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.method}, tuned for {self.tuned_for}" if self.tuned_for else self.method
 
     def row(self, **figures: Any) -> dict[str, Any]:
-        return {"method": self.method, "kind": self.kind, **figures, "setting": self.setting}
+        return {"method": self.name, "kind": self.kind, **figures, "setting": self.setting}
 
     @property
     def label(self) -> str:
@@ -47,13 +55,19 @@ class Field:
 
     methods: Sequence[Method]
     export: Export | None = None
+    entered: Collection[str] = ()
+    """The names of the researcher's own methods."""
+    diverged: set[Entry] | None = None
+    """In tuning, it collects the settings that gave no number. Otherwise that is an error."""
 
     def start(self, trial: Trial) -> "Runners":
         """Make a fresh model for each setting of each method."""
-        runners = Runners(Scribe(self.export, trial) if self.export else None)
+        runners = Runners(Scribe(self.export, trial) if self.export else None, self.diverged)
         for method in self.methods:
             for setting, make in method.settings.items():
-                entry = Entry(method.name, setting, method.gives_chance, method.kind)
+                entry = Entry(
+                    method.name, setting, method.gives_chance, method.kind, method.tuned_for
+                )
                 with runners.timing(entry):
                     runners.models[entry] = make(trial)
         return runners
@@ -64,8 +78,9 @@ class Field:
         run: Callable[[Recording, "Field", int], Scored],
         errors: Sequence[str],
     ) -> "Field":
-        """Keep, of each method's settings, those with the least of any of the errors.
+        """Keep each method's setting with the least of the first error.
 
+        Where another setting has the least of a later error, the method is entered again with it.
         `run` tries a field on a recording, and scores every so many slices.
         """
         tunable = [method for method in self.methods if len(method.settings) > 1]
@@ -75,15 +90,26 @@ class Field:
         # A log's groups must stay whole. In a lone slice, fewer services want other settings.
         if recording.is_matrix and recording.slices > 1:
             recording = recording.thinned(-(-recording.shape[1] // TUNING_SERVICES))
-        figures = run(recording, Field(tunable), every).figures()
+        diverged: set[Entry] = set()
+        figures = run(recording, Field(tunable, diverged=diverged), every).figures()
+        if diverged:
+            labels = "; ".join(sorted(entry.label for entry in diverged))
+            warnings.warn(f"left out of tuning, for giving no number: {labels}", stacklevel=2)
 
-        def best(method: Method) -> Method:
-            own = {e.setting: found for e, found in figures.items() if e.method == method.name}
-            ranked = [{s: own[s][key] for s in own if np.isfinite(own[s][key])} for key in errors]
-            winners = [min(each, key=each.__getitem__) for each in ranked if each]
-            return replace(method, settings={s: method.settings[s] for s in winners})
+        def best(method: Method) -> Iterator[Method]:
+            own = [e for e in figures if e.method == method.name and e not in diverged]
+            if not own:
+                raise InputError(f"{method.name} {_NO_NUMBER}")
+            winners: dict[str, str] = {}
+            for key in errors:
+                scores = {e.setting: figures[e][key] for e in own if np.isfinite(figures[e][key])}
+                if scores:
+                    winners.setdefault(min(scores, key=scores.__getitem__), key * bool(winners))
+            for setting, key in winners.items():
+                yield replace(method, settings={setting: method.settings[setting]}, tuned_for=key)
 
-        return replace(self, methods=[best(m) if m in tunable else m for m in self.methods])
+        kept = (best(method) if method in tunable else [method] for method in self.methods)
+        return replace(self, methods=list(chain.from_iterable(kept)))
 
 
 @dataclass(frozen=True)
@@ -91,6 +117,7 @@ class Runners:
     """The models of one trial, which all see the same calls and questions."""
 
     scribe: Scribe | None
+    diverged: set[Entry] | None
     models: dict[Entry, Model] = field(default_factory=dict)
     seconds: dict[Entry, float] = field(default_factory=lambda: defaultdict(float))
     """The CPU time of each, to learn and to answer. A file's answers were worked out elsewhere."""
@@ -112,7 +139,10 @@ class Runners:
             with self.timing(entry):
                 values = model.predict(users, services, now)
             if not np.isfinite(values).all():
-                raise InputError(f"{entry.method} gave no number for some pairs; it must for all")
+                if self.diverged is None:
+                    raise InputError(f"{entry.label} {_NO_NUMBER}")
+                self.diverged.add(entry)
+                values = np.zeros(len(users))
             yield entry, values
 
     def places(self, entry: Entry, users: np.ndarray, services: np.ndarray) -> np.ndarray | None:

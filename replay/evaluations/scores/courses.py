@@ -1,6 +1,6 @@
 """Figures slice by slice, as a table and as a line."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,14 @@ def slice_rows(
     """A row for each seed, method and slice."""
     for seed, run in zip(seeds, runs, strict=True):
         for entry, slices in run.items():
-            named = {"seed": seed, "method": entry.method, "setting": entry.setting}
+            named = {"seed": seed, "method": entry.name, "setting": entry.setting}
             yield from (named | dict(figures) for figures in slices)
 
 
-def leaders(named: Mapping[str, Entry]) -> dict[str, Entry]:
-    """Of methods that are listed with the best first, those to draw. The monitor always is."""
-    best = list(named)[:MOST_LINES]
-    return {name: entry for name, entry in named.items() if name in (*best, PRODUCT)}
+def leaders(named: Mapping[str, Entry], entered: Collection[str]) -> dict[str, Entry]:
+    """Of methods listed with the best first, those to draw. The monitor and the entered are."""
+    drawn = {PRODUCT, *entered, *(entry.method for entry in list(named.values())[:MOST_LINES])}
+    return {name: entry for name, entry in named.items() if entry.method in drawn}
 
 
 def course(

@@ -5,11 +5,14 @@ import inspect
 import math
 import re
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from monitor import TrustMonitor
 from monitor.errors import SettingsError
+from monitor.settings import Settings
 from replay.evaluations.scores.models import Method, public_method
 
 FORM = "[LABEL=]package:Class[(name=value, ...)], such as 'mine=mine:Als(rank=[5, 10], l2=0.1)'"
@@ -21,18 +24,24 @@ _REFERENCE = re.compile(
 )
 
 
-def import_method(reference: str) -> Method:
-    """Find the class, in the working folder too. A list of values is tuned over, as for peers."""
+def import_method(reference: str, settings: Settings) -> Method:
+    """Find the class, in the working folder too. A list of values is tuned over, as for peers.
+
+    A variant of the monitor gets the monitor's settings, so that only its own change shows.
+    """
     if not (match := _REFERENCE.fullmatch(reference)):
         raise SettingsError(f"--model takes {FORM}, not {reference!r}")
     path, choices = f"{match['module']}:{match['name']}", _choices(match["call"] or "()")
     sys.path.append(str(Path.cwd()))
     try:
-        build = getattr(import_module(match["module"]), match["name"])
+        build = getattr(import_module(match["module"].removesuffix(".py")), match["name"])
     except (ImportError, AttributeError) as error:
         raise SettingsError(f"cannot load --model {path}: {error}") from None
     if missing := [verb for verb in ("observe", "predict") if not hasattr(build, verb)]:
         raise SettingsError(f"--model {path} has no method `{missing[0]}`")
+    is_variant = inspect.isclass(build) and issubclass(build, TrustMonitor)
+    if is_variant and "settings" in inspect.signature(build).parameters:
+        build = partial(build, settings=settings)
     try:
         inspect.signature(build).bind(**choices)
     except TypeError as error:

@@ -83,14 +83,17 @@ def line_up(
     export: Path | None,
 ) -> Iterator[Field]:
     """Enter the chosen methods, or all, and always the outside models."""
-    known = {m.name: m for m in (product_method(judged_by(settings)), *peers)}
+    settings = judged_by(settings)
+    known = {m.name: m for m in (product_method(settings), *peers)}
     methods = [known[name] for name in pick(chosen, list(known), "method")]
-    for method in (*map(import_method, models or ()), *map(read_predictions, predictions or ())):
+    entered = [import_method(reference, settings) for reference in models or ()]
+    entered += map(read_predictions, predictions or ())
+    for method in entered:
         if method.name in ("random", "oracle", *known):
             raise SettingsError(f"two methods are named {method.name!r}: use --model LABEL=...")
         methods.append(known.setdefault(method.name, method))
     with Export(export) if export else nullcontext() as exporter:
-        yield Field(methods, exporter)
+        yield Field(methods, exporter, [method.name for method in entered])
 
 
 def pick(chosen: Sequence[str] | None, known: Sequence[str], noun: str) -> list[str]:

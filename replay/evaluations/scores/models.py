@@ -52,6 +52,8 @@ class Method:
     gives_chance: bool = True
     """False: its `trust` only orders services, higher first."""
     kind: Kind = "online"
+    tuned_for: str = ""
+    """Set on a method's second entry, when another figure than the first wants another setting."""
 
 
 def grid(model: Callable[..., Any], /, **choices: Sequence[Any]) -> dict[str, Callable[..., Any]]:
@@ -122,7 +124,8 @@ def product_method(settings: Settings) -> Method:
     """Enter the monitor, with its kernels loaded, so that no trial's time includes that."""
     monitor = TrustMonitor(settings)
     calls = skewed_calls(2 * RUN_LENGTH, users=3, services=3).to_pandas()  # a long batch
-    monitor.observe(calls.assign(group="g", throughput=1.0, latitude=0.0, longitude=0.0))
+    extras = {"group": "g", "throughput": 1.0, "latitude": 0.0, "longitude": 0.0}
+    monitor.observe(calls.assign(**extras, **{"context.provider": "p"}))
     monitor.predict(calls["user"], calls["service"])
     monitor.services(calls["user"][0])
     return public_method(PRODUCT, partial(TrustMonitor, settings))

@@ -97,6 +97,7 @@ def evaluate(
     is_outlier = protocol.find_outliers(recording, target)
     cells = (protocol.last_slice(recording) + 1) * math.prod(recording.shape)
     noun, unit = target.replace("_", " "), UNITS[target]
+    source = ", ".join([recording.source, *protocol.departures()])
     rows, details, plots, counts = [], [], {}, {}
     lines: dict[str, dict[float, Spread]] = defaultdict(dict)
     for density in densities:
@@ -118,10 +119,10 @@ def evaluate(
         named = legend(maes, {entry: mae.mean for entry, mae in maes.items()}.__getitem__)
         for name, entry in named.items():
             lines[name][100 * reached] = maes[entry]
-        title = f"Error in predicted {noun}: {recording.source} at {reached * 100:.3g}% density"
+        title = f"Error in predicted {noun}: {source}, at {reached * 100:.3g}% density"
         curves = {
             name: course([run[e] for run in slices], "mae", "calls")
-            for name, e in leaders(named).items()
+            for name, e in leaders(named, field.entered).items()
         }
         bars = {"MAE": (list(named), [maes[entry] for entry in named.values()])}
         over_time = all(len(xs) > 1 for xs, _ in curves.values())
@@ -129,14 +130,14 @@ def evaluate(
         plots[f"mae-{density:g}"] = Plot(title, shown[0], f"MAE ({unit})", shown[1])
     if len(densities) > 1:
         plots["mae-by-density"] = Plot(
-            f"Error in predicted {noun}: {recording.source}",
+            f"Error in predicted {noun}: {source}",
             "density (%)",
             f"MAE ({unit})",
             {name: (list(line), list(line.values())) for name, line in lines.items()},
         )
 
-    formats = {"density": ".1%", "cpu_seconds": ".1f"} | _digits(rows)
-    tables = {"methods": Table(f"Error in predicted {noun} ({unit})", rows, formats)}
+    formats = {"density": ".1%"} | _digits(rows)
+    tables = {"methods": Table(f"Error in predicted {noun} ({unit}): {source}", rows, formats)}
     quoted = published.quoted(recording, target, {row["density"] for row in rows})
     if quoted and protocol == USUAL and every == 1:
         found = counts[f"{densities[0]:g}"]
@@ -197,6 +198,8 @@ def run(
         runners.reveal(withheld)
     if not outcome.counts["predicted"]:
         raise InputError(f"too few successful calls have a {target} to predict any")
+    if not outcome.counts["observed"]:
+        raise InputError(f"a density of {density:g} leaves no call to learn from")
     return outcome
 
 

@@ -33,6 +33,15 @@ class Protocol:
         if self.only_slice is not None and self.only_slice >= recording.slices:
             raise SettingsError(f"--score-slice counts from 0 to {recording.slices - 1} here")
 
+    def departures(self) -> list[str]:
+        """How it differs from the default, in words for a title."""
+        words = {
+            f"slice {self.only_slice}": self.only_slice is not None,
+            "time-outs kept": self.keep_timeouts,
+            f"{100 * self.outliers:g}% outliers dropped": self.outliers,
+        }
+        return [phrase for phrase, applies in words.items() if applies]
+
     def usable(
         self, recording: Recording, index: int, target: Target, counts: Counter[str]
     ) -> np.ndarray:

@@ -7,7 +7,7 @@ the other methods the service with their highest score.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -123,13 +123,14 @@ def evaluate(
         "counts": dict(outcomes[0].counts),
         "excluded": recording.excluded,
     }
-    formats = {"bad_picks": ".2%", "brier": ".4f", "ece": ".4f", "cpu_seconds": ".1f"}
+    formats = {"bad_picks": ".2%", "brier": ".4f", "ece": ".4f"}
     details = list(slice_rows(seeds, [outcome.slices for outcome in outcomes]))
     tables = {
         "methods": Table("Choosing a service", rows, formats),
         "by_slice": Table("Picks for each seed and slice", details, detail=True),
     }
-    return Report("selection", tables, recording.facts() | facts, _plots(recording, outcomes))
+    plots = _plots(recording, outcomes, field.entered)
+    return Report("selection", tables, recording.facts() | facts, plots)
 
 
 def tune(
@@ -175,7 +176,9 @@ def run(recording: Recording, field: Field, every: int, *, density: float, seed:
     return outcome
 
 
-def _plots(recording: Recording, outcomes: Sequence[Outcome]) -> dict[str, Plot]:
+def _plots(
+    recording: Recording, outcomes: Sequence[Outcome], entered: Collection[str]
+) -> dict[str, Plot]:
     figures = [outcome.figures() for outcome in outcomes]
     bad = {
         entry: Spread.of(100 * run[entry]["bad_picks"] for run in figures) for entry in figures[0]
@@ -185,7 +188,7 @@ def _plots(recording: Recording, outcomes: Sequence[Outcome]) -> dict[str, Plot]
     models = {name: entry for name, entry in named.items() if entry in outcomes[0].seconds}
     lines = {
         name: course([outcome.slices[entry] for outcome in outcomes], "bad_picks", "picks", 100)
-        for name, entry in leaders(models).items()
+        for name, entry in leaders(models, entered).items()
     }
     chances = legend(outcomes[0].calibrations, lambda entry: figures[0][entry]["brier"])
     curves = {

@@ -31,6 +31,7 @@ class Scaled(Last):
     def __init__(self, factor, unused=None):
         super().__init__()
         self.factor = factor
+        print("this must not reach the JSON")
 
     def predict(self, users, services):
         seconds = super().predict(users, services)["response_time"]
@@ -63,9 +64,12 @@ def write_log(path, **fleet):
 def test_prediction_runs_every_peer_and_gives_a_spread_and_a_plot(dataset, tmp_path):
     report = evaluate("prediction", dataset, "--slices", 3, "--plots", tmp_path, seeds=2)
     peers = {"ewma", "shrunk-ewma", "log-ewma", "median", "linkerd", "erpc", "litellm", "river"}
-    assert means(report, "mae").keys() == {"trustmon", "amf", "als", "trees", *peers}
-    batch = {row["method"] for row in report["methods"] if row["kind"] == "batch"}
-    assert batch == {"als", "trees"}
+    assert len(means(report, "mae")) == len(report["methods"])
+    kinds = {
+        row["method"].removesuffix(", tuned for mre"): row["kind"] for row in report["methods"]
+    }
+    assert kinds.keys() == {"trustmon", "amf", "als", "trees", *peers}
+    assert {name for name, kind in kinds.items() if kind == "batch"} == {"als", "trees"}
     assert all(row["mae"]["sd"] > 0 for row in report["methods"])
     assert (tmp_path / "prediction-mae-0.1.png").exists()
 
@@ -94,11 +98,24 @@ def own_models(tmp_path, monkeypatch):
 
 def test_a_model_takes_a_label_and_is_tuned_over_its_lists(dataset, own_models):
     tuned = "my model = last_value:Scaled(factor=[100, 1, 10], unused='a,b=c')"
-    models = "--model", tuned, "--model", "last_value:Last"
+    models = "--model", tuned, "--model", "last_value.py:Last"
     report = evaluate("prediction", dataset, "--method", "trustmon", *models)
     (mine,) = (row for row in report["methods"] if row["method"] == "my model")
     assert (mine["setting"], mine["kind"]) == ("factor=1 unused=a,b=c", "batch")
-    assert mine["mae"]["mean"] == means(report, "mae")["last_value:Last"]
+    assert mine["mae"]["mean"] == means(report, "mae")["last_value.py:Last"]
+
+
+def test_a_variant_of_the_monitor_gets_the_monitors_settings(dataset):
+    options = "--method", "trustmon", "--model", "same=monitor:TrustMonitor", "--objective", 0.3
+    brier = means(evaluate("selection", dataset, *options), "brier")
+    assert brier["same"] == brier["trustmon"]
+
+
+def test_a_format_with_no_folder_for_the_figures_is_refused_before_the_run():
+    result = CliRunner().invoke(
+        build_app(), ["evaluate", "prediction", "x", "--plot-format", "pdf"]
+    )
+    assert (result.exit_code, "add --plots" in result.output) == (2, True)
 
 
 def test_the_exported_truth_gives_the_reported_picks(dataset, tmp_path):
@@ -158,6 +175,7 @@ def test_a_model_scores_the_same_as_a_class_and_through_files(dataset, own_model
         (["--model", "last_value:Scaled(factor=[])"], "make 0 settings"),
         (["--model", "ewma=last_value:Last"], "two methods are named 'ewma'"),
         (["--slice-calls", "50"], "for a log"),
+        (["--density", "0.0001", "--method", "median"], "no call to learn from"),
         (["--services", "a-b"], "FIRST:END"),
         (["--services", "900:"], "selects nothing"),
         (["--target", "throughput"], "have a throughput"),

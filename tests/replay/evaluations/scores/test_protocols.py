@@ -160,6 +160,36 @@ def test_a_peer_keeps_the_setting_that_suits_the_data():
     assert [row["setting"] for row in report.tables["methods"].rows] == ["value=3"]
 
 
+def test_a_second_figures_best_setting_has_a_row_that_says_so():
+    cube = np.tile(np.float32([1, 1, 1, 1, 2, 2, 9, 9, 9, 9]), (2, 10, 1))
+    recording = from_wsdream(Dataset.of(cube), objective=1.0)
+    report = prediction.evaluate(recording, constants(1, 2), "response_time", [0.1], [0]).to_dict()
+    expected = {("constant", "value=2"), ("constant, tuned for mre", "value=1")}
+    for table in ("methods", "by_slice"):
+        assert {(row["method"], row["setting"]) for row in report[table]} == expected
+
+
+def test_a_setting_that_diverges_is_left_out_of_tuning(twin):
+    with pytest.warns(UserWarning, match="constant value=nan"):
+        report = prediction.evaluate(twin, constants(np.nan, 50), "response_time", [0.1], [0])
+    assert [row["setting"] for row in report.tables["methods"].rows] == ["value=50"]
+    with pytest.raises(InputError, match="no number"), pytest.warns(UserWarning, match="left out"):
+        prediction.evaluate(twin, constants(np.nan, np.inf), "response_time", [0.1], [0])
+
+
+def test_an_entered_model_is_drawn_however_badly_it_does(twin):
+    methods = [Method(f"m{n}", grid(Constant, value=[10 * n])) for n in range(1, 10)]
+    field = Field(methods, entered=["m9"])
+    drawn = prediction.evaluate(twin, field, "response_time", [0.1], [0]).plots["mae-0.1"].lines
+    assert drawn == [f"m{n}" for n in (1, 2, 3, 4, 5, 6, 7, 9)]
+
+
+def test_titles_state_a_protocol_that_is_not_the_default():
+    report = scored(np.full((2, 10, 10), 2), only_slice=0, keep_timeouts=True)
+    for titled in (report.tables["methods"], report.plots["mae-0.1"]):
+        assert "dataset 2, slice 0, time-outs kept" in titled.title
+
+
 def test_a_model_cannot_skip_the_pairs_that_it_finds_hard(twin):
     with pytest.raises(InputError, match="no number"):
         prediction.evaluate(twin, constants(np.nan), "response_time", [0.1], [0])
