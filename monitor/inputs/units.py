@@ -41,7 +41,8 @@ def quantity(name: str) -> str:
 def looks_like_milliseconds(seconds: Values, succeeded: Values) -> bool:
     """Tell whether most successes took over a minute, or many took whole numbers from 5 up.
 
-    Failures are left out, since a timeout is both long and round.
+    Failures are left out, since a timeout is both long and round. One or two long calls may just be
+    slow, so they count only if they are whole numbers, as measured seconds seldom are.
     """
     slow = succeeded & (seconds >= 5)
     if not (some(slow) and some(slow & ((seconds > 60) | (seconds == np.floor(seconds))))):
@@ -50,7 +51,7 @@ def looks_like_milliseconds(seconds: Values, succeeded: Values) -> bool:
     if 2 * np.count_nonzero(slow) < np.count_nonzero(timed):
         return False
     successes = np.broadcast_to(seconds, timed.shape)[timed]
-    typical = np.median(successes)
-    return bool(
-        typical > 60 or (typical >= 5 and not some(successes % 1) and len(set(successes)) >= 3)
-    )
+    typical, whole = np.median(successes), not some(successes % 1)
+    if typical > 60:
+        return whole or len(successes) >= 3
+    return bool(typical >= 5 and whole and len(set(successes)) >= 3)

@@ -169,7 +169,9 @@ def test_units_are_converted():
 @pytest.mark.parametrize(
     ("calls", "warns"),
     [
-        ({"response_time": [250.5]}, True),
+        ({"response_time": [75.3]}, False),
+        ({"response_time": [250]}, True),
+        ({"response_time": [250.5, 120.2, 310.9]}, True),
         ({"response_time": [12, 9, 31, 15]}, True),
         ({"response_time": [800, 1200, 1300, 1400]}, True),
         ({"response_time_s": [12, 9, 31, 15]}, False),
