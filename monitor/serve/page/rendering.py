@@ -10,7 +10,7 @@ import jinja2
 from jinja2.runtime import Context
 
 from monitor import formats
-from monitor.inputs.calls import UNGROUPED
+from monitor.inputs.calls import DEFAULT_USER, UNGROUPED
 from monitor.serve.page import period
 from monitor.serve.page.incidents import scope, sole_caller
 from monitor.views import alerts
@@ -106,6 +106,7 @@ TEMPLATES.globals |= {
     "RANGES": period.RANGES,
     "around": period.around,
     "between": period.between,
+    "DEFAULT_USER": DEFAULT_USER,
     "UNGROUPED": UNGROUPED,
     "POOR_TRUST": formats.POOR_TRUST,
 }

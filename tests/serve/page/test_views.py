@@ -121,6 +121,16 @@ def test_a_failing_group_is_one_incident_that_names_its_members_and_callers(word
     assert re.search(r"Includes s\d, s\d, s\d\..* It hits u0, u1\.", words)
 
 
+def test_calls_that_name_no_caller_are_not_said_to_hit_one(words_of):
+    words = words_of(monitor_after({"a": 400}))
+    assert "The service's" in words
+    assert "It hits" not in words
+
+
+def test_a_lack_of_successes_is_not_explained_by_failures(words_of):
+    assert "Successes are at 0%. It began" in words_of(monitor_after({"a": 0}))
+
+
 def test_a_standby_with_no_recent_calls_is_called_untested(words_of):
     scene = scenes.Scene(3000, services=2).vanish(300, service="s1").fail(2900)
     assert "Use instead s1 Untested" in words_of(scene.play())
