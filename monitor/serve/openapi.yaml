@@ -671,7 +671,7 @@ components:
         silenced: { type: boolean }
     Operation:
       type: object
-      description: One operation at one service. Each call counts by its weight.
+      description: One operation at one service. Each call counts by its weight. Calls that name none have no row, except a language model's.
       properties:
         service: { type: string }
         group: { type: string }
@@ -681,7 +681,7 @@ components:
         failures: { type: integer }
         unjudged: { type: integer }
         recent_good_share: { <<: *number_or_null, description: Of about the last 100 judged calls. }
-        usual_p50: { <<: *number_or_null, description: "Of its successes, outside trouble." }
+        usual_p50: { <<: *number_or_null, description: "Of its successes, outside trouble. Rounded up by at most a third." }
         usual_p90: *number_or_null
         usual_p99: { <<: *number_or_null, description: The tail that an objective is learned from. }
         usual_first_token_p99: *number_or_null
@@ -758,9 +758,9 @@ components:
         after: *number_or_null
         calls: { type: integer }
         lost_calls: { type: integer, description: The bad calls beyond the usual number. }
-        callers: { type: integer, description: How many users are hit. }
+        callers: { type: integer, description: How many users are hit. It is 0 with cause `no_upstream`. }
         affected: { <<: *text_or_null, description: "Their names, with commas, if there are at most three." }
-        services: { type: integer }
+        services: { type: integer, description: How many are involved. It is 0 with cause `no_upstream`. }
         user: { <<: *text_or_null, description: The one user that is refused or cut off. }
         status: { type: [integer, "null"], description: The status of the refusals. }
         operation: { <<: *text_or_null, description: The one that nearly all of the bad calls belong to. }

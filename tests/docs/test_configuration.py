@@ -15,6 +15,8 @@ def rows(table):
     defaults = Settings().model_dump(mode="json")[table]
     for key, field in Settings.model_fields[table].annotation.model_fields.items():
         default = "" if defaults[key] in (None, [], {}) else f"`{json.dumps(defaults[key])}`"
+        if table == "labels" and key in ("terms", "rules"):
+            default = "The preset's"
         yield f"| `{key}` | {default} | {' '.join(field.description.split())} |"
 
 

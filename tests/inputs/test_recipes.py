@@ -189,7 +189,11 @@ def test_objectives_are_suggested_from_a_file_and_from_a_server(server, tmp_path
     calls += [{"service": "usual", "group": "caches", "response_time": 30, "ok": False}] * 9
     (tmp_path / "calls.csv").write_text("\n".join(map(json.dumps, calls)))
     assert requests.post(f"{server.url}/v1/invocations", json=calls, timeout=120).ok
-    for line in recipe("Objectives", "sh").replace(DEFAULT_URL, server.url).splitlines():
+    for line in (
+        recipe("Suggested objectives", "sh", "objectives")
+        .replace(DEFAULT_URL, server.url)
+        .splitlines()
+    ):
         printed = run(command(line.partition(">>")[0]), cwd=tmp_path).stdout
         objectives = Settings(**tomllib.loads(printed)).objectives
         assert objectives.groups["caches"].response_time == pytest.approx(0.016, rel=0.25)
