@@ -3,6 +3,7 @@
 import pytest
 
 from monitor.errors import InputError
+from replay.evaluations.papers import incidents
 from tests.engine.alerts.scenes import Scene
 from tests.engine.streams import START
 
@@ -43,6 +44,12 @@ def test_a_caller_that_starts_during_a_total_outage_is_not_its_cause():
 def test_a_busy_service_is_explained_within_seconds():
     scene = versioned(102, rate=2000).fail(100, service="s0", **{"context.version": "v2"})
     assert where(scene.play().explain("s0")) == [{"version": ["v2"]}]
+
+
+def test_in_a_large_fleet_most_faults_are_explained_as_their_alert_fires():
+    at_once, _ = incidents.evaluate(seed=7, runs=1).rows
+    assert at_once["names_the_version"] >= at_once["services"] / 2 > 5
+    assert not at_once["names_something_else"]
 
 
 def test_a_few_calls_are_called_too_few():

@@ -5,7 +5,8 @@ So a small fleet keeps nearly the last `DEPTH` of each service; in a large one n
 old ones at random; and however busy a service is, it displaces no more than `DEPTH`.
 
 That leaves few calls of an incident in a large or busy fleet, so extra calls are kept in places of
-their own while a service is in trouble. Only explanations read them, as they would bias a score.
+their own: those of a service in trouble and, since trouble is noticed only after its first calls,
+those that follow a surprising bad call. Only explanations read them, as they would bias a score.
 """
 
 import numpy as np
@@ -31,11 +32,14 @@ MOST_IN_A_SPAN = CAPACITY // 8
 FIRST_CALLS = 16
 """However busy the stream, a new service has something to show."""
 EXTRA_CAPACITY = CAPACITY // 4
-"""The places for the extra calls."""
+"""The places for each of the two kinds of extra call."""
 TROUBLE_DEPTH = 256
 """So many of an incident's first calls are all kept, and then about as many in each `SPAN`."""
+LEAD_IN_DEPTH, LEAD_IN_CALLS, SURPRISING_TRUST = 16, 10, 0.9
+"""A service's places for the calls that follow a bad one, and how many do, at over this trust."""
 
-_PLACES = CAPACITY + EXTRA_CAPACITY
+_REGULAR, _TROUBLE, _LEAD_IN = range(3)
+_PLACES = CAPACITY + 2 * EXTRA_CAPACITY
 _TEXTS = ("context", "operation")
 _NUMBERS = (
     "response_time",
@@ -57,9 +61,9 @@ _SAMPLE = record(
     good="?",
     extra="?",
 )
-_CHOICE = record(position="i4", extra="?", turn="i4", place="i4", row="i4", order="i8")
+_CHOICE = record(position="i4", kind="i4", turn="i4", place="i4", row="i4", order="i8")
 _LOAD = record(time="f8", load="f8")
-_EXTRA = record(trouble=_LOAD, trouble_turn="u2")
+_EXTRA = record(trouble=_LOAD, trouble_turn="u2", lead_in_turn="u1", following="u1")
 
 
 class Samples(Model):
@@ -71,7 +75,9 @@ class Samples(Model):
             "sampling": record(load="f8", time="f8", kept="i8", heaviest="f8", extra=_EXTRA)
         },
         "stream": {
-            "sampling": record(load="f8", time="f8", offered="i8", has_contexts="?", trouble=_LOAD)
+            "sampling": record(
+                load="f8", time="f8", offered="i8", has_contexts="?", trouble=_LOAD, lead_in=_LOAD
+            )
         },
     }
     texts = {"samples": _TEXTS}
@@ -157,10 +163,16 @@ def _thinned(counted: Record, time: float, chance: float, most: float) -> float:
 
 
 @step
-def _extra_chance(extra: Record, stream: Record, call: Record, share: float, has: float) -> float:
+def _extra_chance(
+    extra: Record, stream: Record, call: Record, share: float, has: float, load: float
+) -> float:
     """The chance of being kept as an extra call, for one that `has` a chance already."""
-    wanted = _thinned(extra.trouble, call.time, share, TROUBLE_DEPTH)
-    return _thinned(stream.trouble, call.time, max(wanted - has, 0.0), EXTRA_CAPACITY)
+    if call.troubled:
+        wanted = _thinned(extra.trouble, call.time, share, TROUBLE_DEPTH)
+        return _thinned(stream.trouble, call.time, max(wanted - has, 0.0), EXTRA_CAPACITY)
+    # A service reuses its few places, and they need to last only until its trouble is noticed.
+    # Where bad calls are common, the stream's `load` bounds the cost.
+    return _thinned(stream.lead_in, call.time, share - has, min(load / 8, 4 * EXTRA_CAPACITY))
 
 
 @loop
@@ -184,17 +196,25 @@ def _choose(
         chance = share * DEPTH / service.load if service.load > DEPTH else share
         load, time, offered = _faded(load, call.time - time) + chance, call.time, offered + 1
         crowding = max(load / MOST_IN_A_SPAN, 1.0) if service.kept >= FIRST_CALLS else 1.0
-        draw, turn, extra = uniform(0, offered), service.kept % DEPTH, service.extra
-        kept, is_extra = draw * crowding < chance, False
+        draw, kind, turn, extra = uniform(0, offered), _REGULAR, service.kept % DEPTH, service.extra
+        kept = draw * crowding < chance
         service.kept += kept
-        if call.troubled:
+        if (call.prior_trust > SURPRISING_TRUST) & (not call.good):
+            extra.following = LEAD_IN_CALLS
+        if call.troubled or extra.following:
             chance /= crowding
-            more = _extra_chance(extra, stream, call, share, chance)
+            extra.following -= extra.following > 0
+            more = _extra_chance(extra, stream, call, share, chance, load)
             if not kept and draw < chance + more:
-                kept, is_extra, turn = True, True, extra.trouble_turn
-                extra.trouble_turn = (turn + 1) % TROUBLE_DEPTH
+                kept = True
+                if call.troubled:
+                    kind, turn = _TROUBLE, extra.trouble_turn
+                    extra.trouble_turn = (turn + 1) % TROUBLE_DEPTH
+                else:
+                    kind, turn = _LEAD_IN, extra.lead_in_turn
+                    extra.lead_in_turn = (turn + 1) % LEAD_IN_DEPTH
         choice = chosen[count]
-        choice.position, choice.extra, choice.turn, choice.order = position, is_extra, turn, offered
+        choice.position, choice.kind, choice.turn, choice.order = position, kind, turn, offered
         count += kept
     stream.load, stream.time, stream.offered = load, time, offered
     return count
@@ -222,7 +242,9 @@ def _keep(
         key = np.int64(service_keys[calls[choice.position].service])
         stride = key >> 40 | 1  # odd, so that each turn has a different place
         place = ((key >> 8) + choice.turn * stride) % CAPACITY
-        choice.place = CAPACITY + place % EXTRA_CAPACITY if choice.extra else place
+        if choice.kind != _REGULAR:
+            place = CAPACITY + (choice.kind - 1) * EXTRA_CAPACITY + place % EXTRA_CAPACITY
+        choice.place = place
     for choice in chosen:
         # A place gets a row when it is first used, so a small sample is a small table.
         if row_of[choice.place] < 0:
@@ -237,7 +259,7 @@ def _keep(
         sample.order, sample.time, sample.place = choice.order, call.time - call.age, choice.place
         sample.response_time, sample.throughput = call.response_time, call.throughput
         sample.latitude, sample.longitude = call.latitude, call.longitude
-        sample.objective, sample.extra = call.objective, choice.extra
+        sample.objective, sample.extra = call.objective, choice.kind != _REGULAR
         sample.first_token = call.first_token
         sample.first_token_objective = call.first_token_objective
         sample.ok, sample.good = call.succeeded, call.good
