@@ -159,3 +159,14 @@ def test_a_deleted_service_returns_without_its_traits(monitor):
     call(monitor, "0", "0", 0.3)
     call(monitor, "0", "unheard of", 0.3)
     assert seconds(monitor, "1", "0") == pytest.approx(seconds(monitor, "1", "unheard of"), rel=0.1)
+
+
+def test_traits_that_add_up_give_no_forecast_beyond_all_that_calls_have_had():
+    calls = fleet()
+    far, heavy = calls["user"] % 2 == 1, calls["service"] % 3 == 0
+    calls["response_time"] = np.where(far | heavy, 5.0, 0.05)
+    calls["throughput"] = 100 / calls["response_time"]
+    monitor = learned({name: column[~(far & heavy)] for name, column in calls.items()})
+    forecasts = monitor.predict(*np.indices((40, 90)).reshape(2, -1)).to_pandas()
+    assert forecasts["response_time"].max() == pytest.approx(5, rel=1e-4)
+    assert forecasts["throughput"].min() == pytest.approx(20, rel=1e-4)

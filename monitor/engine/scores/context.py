@@ -65,7 +65,14 @@ class Context(Model):
         "stream": {
             "context": record(teacher=members.TEACHER, calls="i8"),
             "measures": (
-                record(blend=blend_record(9), lessons="f8", mean="f4", advantage="f4"),
+                record(
+                    blend=blend_record(9),
+                    lessons="f8",
+                    mean="f4",
+                    least="f4",
+                    most="f4",
+                    advantage="f4",
+                ),
                 _MEASURES,
             ),
         },
@@ -128,6 +135,7 @@ def _forecast(
     is_trust, is_lesson = measure == _TRUST, voice > 0 and not math.isnan(value)
     if is_lesson and not fleet.lessons:
         fleet.mean, fleet.lessons = (f32(0.5) if is_trust else value), 1
+        fleet.least = fleet.most = value
     if not fleet.lessons or (math.isnan(plain) and not is_lesson):
         return plain
     scale, centre = (LOGIT_SCALE, _logit(fleet.mean)) if is_trust else (_ONE, fleet.mean)
@@ -153,7 +161,10 @@ def _forecast(
         )
         correction, hidden = forward(fleet.blend, features)
         own = base + scale * bounded(correction)
-        own = sigmoid(clip(own, -LARGEST_LOGIT, LARGEST_LOGIT)) if is_trust else own
+        if is_trust:
+            own = sigmoid(clip(own, -LARGEST_LOGIT, LARGEST_LOGIT))
+        else:  # traits add up, even beyond all that calls have had
+            own = clip(own, fleet.least, fleet.most)
         forecast += novelty * sigmoid(fleet.advantage + MOST_ADVANTAGE * newness) * (own - plain)
         if is_lesson and novelty:
             error, plain_error, say = value - own, value - plain, voice * novelty * weight
@@ -180,6 +191,7 @@ def _forecast(
             pull = (value - base) * gain
         hierarchy.update(gaussians, rows, voices, measure, vectors, pull, gain)
         hierarchy.pool(gaussians, rows, voices, measure, novelty)
+        fleet.least, fleet.most = min(fleet.least, value), max(fleet.most, value)
         fleet.lessons += voice
         fleet.mean += voice * (value - fleet.mean) / fleet.lessons
     return forecast
