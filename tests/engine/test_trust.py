@@ -28,6 +28,22 @@ def test_an_outage_or_a_recovery_shows_within_ten_calls(users, before, after):
     assert trust(monitor) == pytest.approx(after, abs=0.1)
 
 
+def hourly(outcomes):
+    monitor, times = TrustMonitor(), START + 3600 * np.arange(len(outcomes))
+    monitor.observe({"service": "s0", "time": times, "ok": outcomes, "response_time": 0.1})
+    return monitor
+
+
+def test_a_rarely_called_service_is_not_trusted_for_what_it_did_weeks_ago():
+    assert trust(hourly([True] * 1000 + ([True] * 9 + [False]) * 6)) < 0.92
+
+
+def test_two_lucky_calls_do_not_end_the_long_trouble_of_a_rarely_called_service():
+    trouble = [True] * 300 + ([False] * 5 + [True]) * 10 + [False] * 3
+    assert trust(hourly(trouble + [True] * 2)) < 0.5
+    assert trust(hourly(trouble + [True] * 8)) > 0.9
+
+
 def test_ranks_put_what_works_before_the_unknown_and_that_before_what_is_down():
     calls = traffic(4000, services=4, good=lambda _, s: np.array([0.6, 1, 0.9, 0.3])[s])
     monitor = TrustMonitor()

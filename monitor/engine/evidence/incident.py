@@ -9,6 +9,7 @@ import math
 from monitor.engine.core.kernel import Record, clip, f32, record, step
 from monitor.engine.evidence import baseline
 from monitor.engine.evidence.baseline import ONE, TALLY
+from monitor.engine.evidence.rate import LONGEST_USUAL_GAP
 from monitor.engine.evidence.trial import (
     LARGEST,
     Rule,
@@ -148,7 +149,8 @@ def follow(detector: Record, trial: Trial, rule: Rule) -> bool:
 @step
 def _evidence_to_heal(incident: Record, trial: Trial) -> float:
     """More where calls are frequent, and less once traffic has left and each probe counts."""
-    probing = (trial.time - incident.last_hit) * trial.scale / incident.since.calls / incident.gap
+    waited = (trial.time - incident.last_hit) * trial.scale / incident.since.calls
+    probing = min(waited, LONGEST_USUAL_GAP) / incident.gap  # else rare calls would pass for probes
     usual = max(math.log(HEALING_SECONDS / incident.gap), HEALING_EVIDENCE)
     return max(usual - 1.5 * math.log(max(probing, 1.0)), 1.0)
 

@@ -13,6 +13,7 @@ ACTIVE, SILENT, GONE = range(3)
 USUAL_CALLS = 32
 # Shorter pauses are a reporter's batches, and a shorter life is no more than a burst.
 SHORTEST_SILENCE, SHORTEST_LIFE = 60.0, 120.0
+LONGEST_USUAL_GAP = f32(SHORTEST_SILENCE)
 # What is called in bursts must be silent for twice its longest pause of the last few days.
 PAUSE_MEMORY = 4 * 86_400.0
 GONE_AFTER = 3600.0
@@ -51,7 +52,7 @@ def count_call(rate: Record, time: float, number: int) -> bool:
 @step
 def usual_gap(rate: Record) -> float:
     """The seconds that one call stands for. A long wait alone is no evidence, so it has a limit."""
-    return clip(rate.gap, f32(0.001), f32(SHORTEST_SILENCE))
+    return clip(rate.gap, f32(0.001), LONGEST_USUAL_GAP)
 
 
 def is_regular(rate: Record) -> bool:

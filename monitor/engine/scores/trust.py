@@ -20,6 +20,8 @@ PRIOR_CALLS = 0.4
 SHORTEST = 4
 # The longest spans this many seconds, or as long as it takes to see this many of the rarer outcome.
 MEMORY_SECONDS, RARE_CALLS = f32(10_800), f32(35)
+# Services drift, so it spans no more than a day, if that leaves it this many calls.
+LONGEST_MEMORY, FEWEST_KEPT = f32(86_400), f32(32)
 # A window contradicts the longest at this many squared standard errors.
 CONTRADICTION = f32(18)
 # While a service is idle for longer than its usual gap explains, its interval widens: its evidence
@@ -79,6 +81,7 @@ def learn(trust: Record, call: Record, credibility: float, scale: float, gap: fl
     bad, independent = weight * f32(not call.good), weight / scale
     share = (trust.bad[-1] + scale) / (trust.calls[-1] + f32(2) * scale)
     least = min(independent * share * (ONE - share) / RARE_CALLS, gap / MEMORY_SECONDS)
+    least = max(least, min(gap / LONGEST_MEMORY, independent / FEWEST_KEPT))
     faster = load(_RATES) * independent - least
     kept = (ONE - least) - where_positive(faster, faster)
     calls, bads = load(trust.calls) * kept + weight, load(trust.bad) * kept + (bad + TINY)
