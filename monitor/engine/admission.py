@@ -1,6 +1,7 @@
 """From a batch of valid calls to records that point at rows, making room for new names."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,12 +11,13 @@ from monitor.engine.core.directory import FAR, NEAR, Directory, admit, prefetch_
 from monitor.engine.core.kernel import Record, loop, record, step
 from monitor.engine.core.keyed_table import KeyedTable
 from monitor.engine.core.keys import join, key_at, key_of, keys_of, pair_key_at
+from monitor.engine.core.pipeline import MOST_UNDER_WAY
 from monitor.engine.core.state import State
 from monitor.inputs.call_columns import NO_STATUS, CallColumns
 from monitor.inputs.calls import UNGROUPED
 
 # A run's records and the rows that it touches stay in the processor's cache between passes.
-RUN_LENGTH = 16_384
+RUN_LENGTH = 8192
 # A name's claim to its row grows with its calls up to here, and halves with each idle day.
 ESTABLISHED_CALLS = 1000
 IDLE_HALF_LIFE = 86_400.0
@@ -46,7 +48,7 @@ _FIELDS = {"time": "stamp", "weight": "reported_weight"} | {
 """The field that each column is copied to."""
 _BLANK = np.zeros(1, CALL)
 _BLANK[[*_NUMBERS, "reported_weight"]], _BLANK["status"] = np.nan, NO_STATUS
-_BLANK_BYTES = bytearray(_BLANK.tobytes())
+_BLANK_BYTES, _OPAQUE = bytearray(_BLANK.tobytes()), np.dtype((np.void, CALL.itemsize))
 
 
 class Admission:
@@ -67,6 +69,7 @@ class Admission:
     def __init__(self, state: State, settle: Callable[[], None]) -> None:
         """`settle` waits for whatever else still works on the rows, before any move or go."""
         self.state, self._settle = state, settle
+        self._spaces: deque[np.ndarray] = deque(maxlen=MOST_UNDER_WAY)
         self._nameless = key_of("")[0]
         self._drop = state.bind(
             _drop_repeats, lambda: (state.ids.directory, state.ids["seen"], self._nameless)
@@ -102,7 +105,7 @@ class Admission:
             groups.texts["name"][groups.admit(key_of(UNGROUPED)[0])] = UNGROUPED
         while start < source.count:
             run = source.slice(start, start + RUN_LENGTH)
-            calls = _records(run)
+            calls = _records(run, self._blanks(run.count))
             count, full = self._admit(calls, run)
             if count:
                 yield (calls[:count], run.slice(0, count)) if full else (calls, run)
@@ -110,6 +113,15 @@ class Admission:
                 self._settle()
                 self._make_room(full)
             start += count
+
+    def _blanks(self, count: int) -> np.ndarray:
+        """A full run takes the memory of one that has ended, as fresh memory is slow to get."""
+        if count < RUN_LENGTH:
+            return np.frombuffer(_BLANK_BYTES * count, CALL)  # quicker as bytes
+        spaces = self._spaces
+        spaces.append(spaces[0] if len(spaces) == spaces.maxlen else np.empty(count, _OPAQUE))
+        spaces[-1][:] = _BLANK.view(_OPAQUE)
+        return spaces[-1].view(CALL)
 
     def _admit(self, calls: np.ndarray, run: CallColumns) -> tuple[int, str | None]:
         """Point the calls at rows. Return how many fit, and the table that is full, if one is."""
@@ -158,8 +170,7 @@ def claim_of(calls: np.ndarray, idle: np.ndarray) -> np.ndarray:
     return np.log2(np.clip(calls, 1, ESTABLISHED_CALLS)) - idle / IDLE_HALF_LIFE
 
 
-def _records(run: CallColumns) -> np.ndarray:
-    calls = np.frombuffer(_BLANK_BYTES * run.count, CALL)  # quicker as bytes
+def _records(run: CallColumns, calls: np.ndarray) -> np.ndarray:
     for name, values in run.columns.items():
         if name in _FIELDS:
             calls[_FIELDS[name]] = values

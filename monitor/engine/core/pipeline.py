@@ -9,6 +9,8 @@ Stage = Callable[..., None]
 
 # So many runs may wait between two stages, which keeps the cores busy while one has a slow turn.
 DEPTH = 8
+MOST_UNDER_WAY = 2 * DEPTH + 1
+"""With the run that is being made ready."""
 
 
 class Pipeline:

@@ -9,7 +9,7 @@ from numba.core.cgutils import get_item_pointer, get_or_insert_function, voidptr
 
 from monitor.engine.core.kernel import Record, intrinsic, step
 
-CALLS_AHEAD = 12
+CALLS_AHEAD = 32
 _CACHE_LINE = 64
 
 
