@@ -100,6 +100,15 @@ def test_millions_of_headers_take_no_more_memory_than_their_bytes():
         tracemalloc.stop()
 
 
+def test_a_batch_with_any_bit_of_its_records_changed_is_refused():
+    sound = batch(0, [(0, NOW, None, b"a call", [])])
+    for bit in range(8 * 61, 8 * len(sound)):
+        damaged = bytearray(sound)
+        damaged[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(CorruptRecordException, match="CRC"):
+            ours(bytes(damaged))
+
+
 def test_a_damaged_batch_is_read_or_refused():
     dice, refused = random.Random(0), 0
     sound = batch(0, [(n, NOW, b"k", b"value", [(HEADER, b"{}")]) for n in range(4)])[61:]

@@ -1,7 +1,7 @@
 """Have aiokafka give records as columns, bounded by their size after decompression.
 
 Kafka bounds a fetch by its compressed size, and aiokafka inflates all of it, with no limit. Its
-checksums and its handling of transactions stay: they see each batch as one record.
+handling of checksums and transactions stays: that sees each batch as one record.
 """
 
 import struct
@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+import google_crc32c
 import numpy as np
 import pyarrow as pa
 from aiokafka import TopicPartition
@@ -30,7 +31,7 @@ BATCH_BYTES = 64 << 20
 
 _STEP_BYTES = 1 << 20
 _START = struct.Struct(">8xi4xb")  # of any batch: the length of the rest, and its format
-_LENGTH_END, _RECORDS_START = 12, 61
+_LENGTH_END, _CHECKED_START, _RECORDS_START = 12, 21, 61
 _sizes: ContextVar[Counter[str] | None] = ContextVar("sizes", default=None)
 
 
@@ -74,7 +75,7 @@ class _Batch:
         self._parsed, self._data, self._version = parsed, data, version
         self.next_offset, self.offset = parsed.next_offset, parsed.next_offset - 1
         self.base_offset = parsed.base_offset if version >= 2 else self.offset
-        self.producer_id, self.validate_crc = parsed.producer_id, parsed.validate_crc
+        self.producer_id = parsed.producer_id
         self.is_control_batch = parsed.is_control_batch
         self.is_transactional = parsed.is_transactional
 
@@ -83,6 +84,12 @@ class _Batch:
 
     def __next__(self) -> Any:
         return next(self._parsed)  # the marker that ends a transaction
+
+    def validate_crc(self) -> bool:
+        """By the processor's own instruction. aiokafka's tables take a twentieth of our time."""
+        if self._version < 2:
+            return self._parsed.validate_crc()
+        return google_crc32c.value(self._data[_CHECKED_START:]) == self._parsed.crc
 
     def bodies(self) -> list[Body]:
         batch = self._parsed
