@@ -33,6 +33,8 @@ def track() -> None:
     monitor = TrustMonitor()
     monitor.engine[Alerts].learn(np.zeros(1, CALL), CallColumns({}, 1))
     monitor.services()
+    monitor.users()
+    monitor.report()
 
 
 def score() -> None:
@@ -41,6 +43,7 @@ def score() -> None:
     del monitor.engine.models[Alerts]
     calls, *_ = valid_columns({"service": "a", "response_time": 0.1}, monitor.settings.inputs, 1)
     monitor.engine.learn(calls)
+    monitor.operations()
 
 
 def answer() -> None:
