@@ -45,7 +45,7 @@ def candidates(engine: Engine, questions: Sequence[Question]) -> Candidates:
         question,
         state.services.texts["name"][rows],
         verdicts,
-        own["response_time"],
+        np.where(np.isnan(verdicts["log_time"]), np.nan, own["response_time"]),
         state.pairs["evidence"]["refusals"]["unusual"][pairs],
         engine[Demand].rates(rows),
         own_pauses,

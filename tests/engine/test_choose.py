@@ -165,3 +165,11 @@ def test_slow_calls_before_an_objective_was_learned_are_not_held_against_a_servi
 
 def test_a_group_is_found_in_whichever_shard_holds_it(pool):
     assert choose([TrustMonitor(), pool.monitor], "g", "me") == pool.choice()
+
+
+def test_a_service_that_has_never_succeeded_has_no_response_time():
+    monitor = TrustMonitor()
+    calls = {"service": ["a", "b"] * 20, "ok": [True, False] * 20, "response_time": 0.2}
+    monitor.observe(calls | {"group": "pool"})
+    times = [each.response_time for each in monitor.choose("pool").services]
+    assert times == [pytest.approx(0.2), None]
