@@ -84,6 +84,7 @@ def _alerts(alerts: Alerts) -> list[dict[str, Any]]:
     for name in _LIMITS:
         columns[name][is_firing] = current[name].to_pylist()
         columns[name][columns[name] == ""] = None
+    columns["silenced"] &= columns["paged"] == 0  # what paged was no planned work
     columns["pages"] = np.isin(table.texts["kind"][rows], _PAGING)
     records = [
         dict(zip(columns, values, strict=True))

@@ -67,6 +67,13 @@ def test_silenced_trouble_is_listed_as_such():
     assert monitor.incidents()["silenced"].to_pylist() == [True]
 
 
+def test_trouble_that_paged_is_not_listed_as_silenced_afterwards():
+    monitor = scene().fail(1200, service="s0").play(monitor=TrustMonitor(clock=lambda: MARCH + 9e4))
+    monitor.silence(service="s0", start=MARCH, duration="10d")
+    assert monitor.alerts(firing=True)["silenced"].to_pylist() == [True]
+    assert monitor.incidents()["silenced"].to_pylist() == [False]
+
+
 def test_a_broken_caller_is_no_services_incident():
     monitor = scene().fail(1200, 1800, user="u0").play()
     assert monitor.alerts() and not monitor.incidents()
