@@ -7,6 +7,7 @@ from monitor.engine.core.kernel import Record
 from monitor.engine.core.keys import join_keys
 from monitor.engine.core.state import State
 from monitor.engine.evidence import focus, peers
+from monitor.engine.evidence.baseline import PRIOR_HITS
 from monitor.engine.evidence.detector import WARM_UP
 from monitor.engine.evidence.incident import DETECTED, LASTING, RECOVERY_SECONDS
 
@@ -41,10 +42,14 @@ def ending_of(service: Record, now: int) -> Finding:
     return Finding(resolution="reattributed" if service["acquitted"] == now else "recovered")
 
 
-def figures_of(detector: Record, borrowed: bool = False) -> Figures:
+def figures_of(detector: Record) -> Figures:
     """With `before` and `after` as shares of misses: now while it goes on, and overall after."""
-    onset, _, (calls, hits, expected), _, last_hit, current, *_ = detector["incident"].item()
+    incident = detector["incident"]
+    onset, _, (calls, hits, expected), _, last_hit, current, *_, borrowed = incident.item()
     calls, going_on = max(calls, 1e-9), detector["level"] and not detector["recovering"]
+    # A detector also expects the hits of its prior, which are most of a short record's.
+    _, had = incident["before"].item()
+    expected *= had / (had + float(PRIOR_HITS))
     return {
         "onset": onset,
         "before": np.nan if borrowed else 1 - expected / calls,
@@ -57,7 +62,7 @@ def figures_of(detector: Record, borrowed: bool = False) -> Figures:
 
 def service_figures(state: State, row: int, detector: Record) -> Figures:
     """The same with the callers that are hit."""
-    figures = figures_of(detector, state.services["evidence"]["borrowed"][row])
+    figures = figures_of(detector)
     pairs = peers.affected(state, row, detector["incident"]["first"], 1 - figures["after"])
     return figures | caller_figures(state, pairs) | {"operation": _operation(state, row)}
 

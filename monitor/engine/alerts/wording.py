@@ -5,6 +5,7 @@ from typing import Any
 
 from monitor.engine.alerts.kind import Kind
 from monitor.formats import moment, plural
+from monitor.inputs.calls import DEFAULT_USER
 
 
 def identify(alert: dict[str, Any]) -> str:
@@ -36,16 +37,18 @@ def summarize(kind: Kind | None, alert: dict[str, Any]) -> str:
 
 def words(alert: dict[str, Any]) -> dict[str, str]:
     """The phrases that kinds share."""
+    is_nameless = alert["affected"] == DEFAULT_USER
     callers = alert["affected"] or plural(alert["callers"], "caller")
     found = {
         "is": "is" if alert["trouble_ended"] is None else "was",
         "onset": f"{moment(alert['onset'])} UTC",
         "calls": plural(alert["calls"], "call"),
         "services": plural(alert["services"], "service"),
-        "callers": callers,
+        "callers": "calls" if is_nameless else callers,
+        "for_callers": "" if is_nameless else f", for {callers}",
         "shares": f"from {percent(alert['before'] or 0)} to {percent(alert['after'] or 0)}",
     }
-    return found | {"evidence": "over {calls} since {onset}, for {callers}".format_map(found)}
+    return found | {"evidence": "over {calls} since {onset}{for_callers}".format_map(found)}
 
 
 def percent(share: float) -> str:

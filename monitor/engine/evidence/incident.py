@@ -52,6 +52,7 @@ INCIDENT = record(
     healing="f4",
     recovery="f4",
     relapses="u1",
+    borrowed="?",  # `before` is a level to recover to, and was never the subject's own
 )
 
 
@@ -78,7 +79,7 @@ def begin(detector: Record, cusum: Record, trial: Trial) -> None:
         detector.level, incident.gap = SUSPECTED, trial.gap
         incident.onset, incident.first, incident.relapses = cusum.onset, cusum.first, 0
         trouble, since, incident.before = incident.trouble, incident.since, cusum.before
-        trouble.calls = trouble.hits = trouble.expected = 0
+        trouble.calls = trouble.hits = trouble.expected = incident.borrowed = 0
         since.calls, since.hits, since.expected = cusum.calls, cusum.hits, cusum.expected
         _extend_trouble(incident, trial.time)
     incident.current.calls, incident.current.hits = cusum.calls, cusum.hits

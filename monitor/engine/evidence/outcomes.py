@@ -191,7 +191,7 @@ def _borrow_baseline(service: Record, share: float, most: float) -> None:
     failures = bad.calls * (failed.hits / failed.calls if service.borrowed else share)
     slow = max(bad.hits - failures, f32(0)) / max(bad.calls - failures, WARM_UP * scale)
     for watched, usual in ((service.failed, fair), (service.bad, fair + (ONE - fair) * slow)):
-        before = watched.incident.before
+        before, watched.incident.borrowed = watched.incident.before, True
         before.hits = baseline.RECENT_HITS * scale  # so that it moves slowly
         before.calls = before.hits / usual
         baseline.rewind(watched.baseline, before)

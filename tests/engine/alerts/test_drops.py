@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from monitor import TrustMonitor
@@ -89,7 +90,7 @@ def test_a_service_that_fails_from_its_first_call_pages(share, grouped):
         del scene.calls["group"]
     (alert,) = scene.alerts()
     assert (alert["kind"], alert["subject"]) == ("CallsFailing", "s0") and alert["paged"] < 200
-    assert "no better record" in alert["summary"]
+    assert "no record of doing better" in alert["summary"]
 
 
 @seeds
@@ -302,3 +303,13 @@ def test_a_service_with_no_peers_that_has_always_failed_most_calls_pages(seed):
 def test_an_alert_counts_many_callers_and_does_not_list_them():
     (alert,) = Scene(900).fail(600, service="s0").alerts()
     assert alert["affected"] is None and "for 12 callers" in alert["summary"]
+
+
+@pytest.mark.parametrize(("good", "before"), [(0, None), (5, None), (20, 1), (100, 1)])
+def test_a_young_services_alert_tells_what_its_calls_did(good, before):
+    outcomes, monitor = [True] * good + [False] * 60 + [True] * 300, TrustMonitor()
+    times = 1.7e9 + np.arange(len(outcomes))
+    monitor.observe({"service": "a", "time": times, "ok": outcomes, "response_time": 0.1})
+    (alert,) = monitor.alerts().to_pylist()
+    assert (alert["before"], alert["calls"], alert["lost_calls"]) == (before, 60, 60)
+    assert "default" not in alert["summary"]

@@ -149,7 +149,9 @@ class CallsFailing(Kind):
                 "{onset}. Look at the way between the two."
             )
         elif alert["before"] is None:
-            story = "{subject} {is} failing, with no better record: {now} succeed, {evidence}."
+            story = (
+                "{subject} {is} failing, with no record of doing better: {now} succeed, {evidence}."
+            )
         else:
             story = "{subject} {is} failing: its successes fell {shares}, {evidence}."
         return story.format_map(alert | words | {"now": wording.percent(alert["after"])})

@@ -107,8 +107,7 @@ class GroupFailing(Kind):
         rows = rows[(last_hits > 0) & (last_hits >= since.min(initial=np.inf))]
         if not len(rows):
             return {}
-        borrowed = self.state.services["evidence"]["borrowed"]
-        parts = [incidents.figures_of(detectors[each], borrowed[each]) for each in rows]
+        parts = [incidents.figures_of(detectors[each]) for each in rows]
         is_over = np.array([not incidents.is_going_on(detectors[each]) for each in rows])
         pairs = [
             peers.affected(self.state, each, detectors["incident"]["first"][each], 0.0)

@@ -38,7 +38,7 @@ class LatencyShift(Kind):
     def summarize(self, alert: dict[str, Any], words: dict[str, str]) -> str:
         story = (
             "{subject} {is} slower than usual: {after:.3g} s instead of {before:.3g} s "
-            "since {onset}, for {callers}."
+            "since {onset}{for_callers}."
         )
         return story.format_map(alert | words)
 
