@@ -125,6 +125,16 @@ def test_a_slow_operation_finds_a_place_in_a_group_that_is_full_of_quick_ones():
     assert len(set(monitor.operations()["operation"].to_pylist())) == 101
 
 
+def test_one_slow_call_wins_no_place_in_a_full_group():
+    monitor = TrustMonitor(Settings(limits={"operations": 1}))
+    call = {"service": "a", "group": "g", "time": START, "response_time": 0.1}
+    monitor.observe(call | {"operation": ["lookup", "search"]})
+    export = call | {"service": "b", "operation": "export", "response_time": 3.5}
+    for known in [{"(other)"}, {"(other)", "export"}]:
+        monitor.observe(export)
+        assert set(monitor.operations("b")["operation"].to_pylist()) == known
+
+
 def test_a_weighted_sample_learns_what_the_whole_stream_does():
     scene = with_exports(rate=40, share=0.5, failures=0.02)
     whole = played(scene).operations("s0").sort_by("operation").to_pandas()

@@ -131,25 +131,20 @@ def _describe(name: str | None) -> tuple[np.uint64, bool]:
     return (key_of(name)[0], is_health_check(name)) if name else (np.uint64(0), False)
 
 
-def admit(state: State, call: Record, name: str, number: int, most: int) -> None:
-    """Make the rows that a call lacks, or else mark its group as full."""
-    group_key, service_key = (
-        state.groups["key"][[call["group"]]],
-        state.services["key"][[call["service"]]],
-    )
-    key, now = key_of(name), call["time"]
-    operation_key, route_key = join_keys(group_key, key), join_keys(service_key, key)
-    if state.operations.find(operation_key)[0] < 0:
-        if name not in ("", OTHER) and not _take_room(state, call["group"], now, most):
-            return
-        row = _new_row(state.operations, "operation", operation_key)
+def admit(state: State, call: Record, name: str, most: int) -> None:
+    """Make the operation that a call lacks, or mark its group as full.
+
+    If it has one, then what it lacks is room for its route.
+    """
+    group_key, key, now = state.groups["key"][[call["group"]]], key_of(name), call["time"]
+    operation_key = join_keys(group_key, key)
+    if state.operations.find(operation_key)[0] >= 0:
+        _make_room(state.routes, "route")
+    elif name in ("", OTHER) or _take_room(state, call["group"], now, most):
+        while (row := state.operations.admit(operation_key[0])) < 0:
+            _make_room(state.operations, "operation")
         operation, state.operations.texts["name"][row] = state.operations["operation"][row], name
         operation["group"], operation["name"], operation["last_seen"] = group_key[0], key[0], now
-    if state.routes.find(route_key)[0] < 0:
-        row = _new_row(state.routes, "route", route_key)
-        route = state.routes["route"][row]
-        route["service"], route["name"], route["last_seen"] = service_key[0], key[0], now
-        route["born"] = number
 
 
 def forget(state: State, service: int) -> None:
@@ -185,7 +180,6 @@ def _take_room(state: State, row: int, now: float, most: int) -> bool:
     return True
 
 
-def _new_row(table: KeyedTable, field: str, key: np.ndarray) -> int:
-    if len(table) >= table.capacity:
+def _make_room(table: KeyedTable, field: str) -> None:
+    if not table.grow():
         table.evict(table.least(table[field]["last_seen"]))
-    return table.admit(key[0])

@@ -1,6 +1,7 @@
 """Find each call's route, judge its duration there, and count it.
 
-The loop stops at a call that needs new rows, so where batches are cut changes nothing.
+The loop stops at a call that needs a new operation, or room for a new route. So where batches are
+cut changes nothing.
 """
 
 import math
@@ -8,7 +9,7 @@ import math
 import numpy as np
 
 from monitor.engine.admission import UNGROUPED_ROW
-from monitor.engine.core.directory import row_of
+from monitor.engine.core.directory import admit, row_of
 from monitor.engine.core.kernel import Record, f32, loop, mark, step
 from monitor.engine.core.keys import join, key_of
 from monitor.engine.core.prefetch import prefetch_start, upcoming
@@ -63,7 +64,7 @@ class Routes:
                 return
             (own,) = source.names_at("operation", np.array([position]))
             name = operations.OTHER if is_other else own or ""
-            operations.admit(self._state, calls[position], name, first + position, self._most)
+            operations.admit(self._state, calls[position], name, self._most)
 
     def count(self, calls: np.ndarray, in_time: np.ndarray) -> None:
         """Label the calls that were just judged, and count them."""
@@ -92,13 +93,11 @@ def _note_objective(call: Record, service: Record, limit: float, was_configured:
 
 
 @step
-def _is_suitor(call: Record, group: Record, name: np.uint64) -> bool:
-    """Whether an operation that has no place has been slow twice."""
+def _seat(call: Record, group: Record, name: np.uint64) -> int:
+    """Where a full group remembers an operation that has no place, or -1 if it need not."""
     if not (call.timed and call.response_time > DEFAULT_OBJECTIVE) or call.time < group.slow_until:
-        return False
-    seat = np.int64(name % np.uint64(operations.SUITORS))
-    is_known, group.suitors[seat] = group.suitors[seat] == name, name
-    return is_known
+        return -1
+    return np.int64(name % np.uint64(operations.SUITORS)).item()
 
 
 @step
@@ -141,20 +140,27 @@ def _judge(
         is_routed, call.route = is_given or has_size or service.sized, -1
         if is_routed:
             group_key = group_keys[call.group]
-            row = row_of(operation_directory, join(group_key, name))
+            row, seat = row_of(operation_directory, join(group_key, name)), -1
             if row < 0 and is_given and call.time < group.full_until:
-                if _is_suitor(call, group, name):
+                seat = _seat(call, group, name)
+                if seat >= 0 and group.suitors[seat] == name:  # it has been slow twice
                     return i, False
                 row, is_other = row_of(operation_directory, join(group_key, other)), True
             if row >= 0:
-                call.route = row_of(route_directory, join(key, other if is_other else name))
+                route_name = other if is_other else name
+                call.route, is_new = admit(route_directory, join(key, route_name))
+                if is_new:
+                    route = routes[call.route]
+                    route.service, route.name, route.born = key, route_name, first_number + i
             if call.route < 0 and (judged or row >= 0):
                 return i, is_other
+            if seat >= 0:  # only now, since a call that stops the loop comes again
+                group.suitors[seat] = name
 
         was_configured = service.configured
         if call.route >= 0:
             operation, route = operation_rows[row], routes[call.route]
-            operation_directory.changed[row] = route_directory.changed[call.route] = True
+            operation_directory.changed[row] = True
             service.routed = True
             service.sized |= not is_given
             whole, _, first = objectives.for_operation(configured, key, group_key, name)
