@@ -25,6 +25,7 @@ Names: TypeAlias = pa.Array | str | None
 WRONG = -inf
 """Stands for a value that is not a number, and so fails every range check. NaN is a missing one."""
 
+_FEW_TIMES = 16  # Python reads this many before Arrow has begun
 _NONE = type(None)
 _ARROW_TABLES = (pa.RecordBatch, pa.Table)
 _SCALARS = {str, float, int, bool, _NONE}
@@ -175,7 +176,7 @@ def instants(column: Column) -> np.ndarray:
         kinds = set(map(type, column))
         if kinds <= {float, int}:
             return _nan_is_wrong(numbers(column))
-        if kinds == {str} and "".join(column).isascii():
+        if kinds == {str} and len(column) > _FEW_TIMES and "".join(column).isascii():
             return instants(pa.array(column, pa.string()))
         return read_each(column, _instant)
     kind = column.type
@@ -339,7 +340,7 @@ def _number(value: Any) -> float:
 
 
 def _instant(value: Any) -> float:
-    if isinstance(value, str) and (":" in value or value.count("-") == 2):
+    if isinstance(value, str) and (":" in value or value.count("-") >= 2):
         value = datetime.fromisoformat(value.upper())
     if isinstance(value, np.datetime64):
         return _number(value.astype("datetime64[us]") - np.datetime64(0, "us"))

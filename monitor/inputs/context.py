@@ -23,7 +23,7 @@ def contexts(columns: Mapping[str, Column]) -> tuple[pa.Array, np.ndarray]:
     keyed = keyed_context(columns)
     rows = len(next(iter(columns.values())))
     if whole is None:
-        return _of_columns(keyed, rows)
+        return _of_rows([None], keyed, slice(1)) if rows == 1 else _of_columns(keyed, rows)
     if not keyed and isinstance(whole, pa.Array) and _is_valid(whole):
         return whole, np.zeros(rows, bool)
     if rows <= _ROWS_AT_ONCE:
