@@ -85,9 +85,9 @@ class TrustMonitor:
         valid, rejections, doubts = valid_columns(calls, self.settings.inputs, arrival)
         for doubt in doubts:
             warnings.warn(doubt, stacklevel=2)
-        valid.columns["arrival"], late = arrival, self._late_calls
+        valid.columns["arrival"] = arrival
         receipt = self._learn(valid, rejections)
-        if 2 * (self._late_calls - late) > receipt.accepted:
+        if receipt.late and 2 * receipt.late > receipt.accepted:
             warnings.warn(MOSTLY_LATE, stacklevel=2)
         return receipt
 
@@ -97,7 +97,7 @@ class TrustMonitor:
 
     def _learn(self, calls: CallColumns, rejections: list[Rejection]) -> Receipt:
         repeats: list[int] = []
-        start, state = 0, self.engine.state
+        start, state, late_before = 0, self.engine.state, self._late_calls
         for part in self.engine[Alerts].silences.split(calls):
             if positions := self.engine.learn(part):
                 repeats += [start + position for position in positions]
@@ -106,7 +106,8 @@ class TrustMonitor:
         state.counts["duplicates"] += len(repeats)
         for rejection in rejections:
             state.rejected[rejection.reason] += 1
-        return Receipt(calls.count - len(repeats), len(repeats), rejections, repeats)
+        late = self._late_calls - late_before
+        return Receipt(calls.count - len(repeats), len(repeats), rejections, repeats, late)
 
     def count_rejected(self, counts: dict[str, int]) -> None:
         """Count rows that were refused elsewhere, by reason."""

@@ -90,7 +90,8 @@ def tail(
         typer.echo(f"Sending {log} to {destination}", err=True)
         with suppress(KeyboardInterrupt):
             shipper.ship(source)
-    typer.echo(f"Sent {shipper.sent:,} calls; rejected {shipper.rejected:,}.", err=True)
+    late = f", {shipper.late:,} of them late" if shipper.late else ""
+    typer.echo(f"Sent {shipper.sent:,} calls{late}; rejected {shipper.rejected:,}.", err=True)
     for line in skipped_lines(shipper.skipped):
         typer.echo(line, err=True)
     if shipper.rejected and not shipper.sent:
@@ -103,20 +104,22 @@ def tail(
 def _to_server(remote: Remote) -> Iterator["Send"]:
     from monitor.inputs.calls import REASONS
     from monitor.inputs.records import ARROW, encode_arrow
+    from monitor.inputs.tail.shipper import Delivery
 
-    def send(calls: Any) -> int:
+    def send(calls: Any) -> Delivery:
         try:
             receipt = remote.report(encode_arrow(calls), ARROW)
         except TooLargeError:
             if not (half := len(calls) // 2):
                 raise
-            return send(calls[:half]) + send(calls[half:])
+            first, second = send(calls[:half]), send(calls[half:])
+            return Delivery(first.refused + second.refused, first.late + second.late)
         # A token that may not speak for this user would otherwise use up the whole log.
         if receipt["rejected"] == len(calls):
             fault = receipt["rejections"][0]
             if fault["reason"] not in REASONS:
                 raise SettingsError(f"the server refused the calls: {fault['message']!r}")
-        return receipt["rejected"]
+        return Delivery(receipt["rejected"], receipt.get("late") or 0)
 
     yield send
 
@@ -126,6 +129,7 @@ def _to_kafka(settings: "ClusterSettings") -> Iterator["Send"]:
     import asyncio
 
     from monitor.cluster.producer import CallProducer
+    from monitor.inputs.tail.shipper import Delivery
 
     async def connect() -> CallProducer:
         return await CallProducer(settings).__aenter__()
@@ -133,6 +137,6 @@ def _to_kafka(settings: "ClusterSettings") -> Iterator["Send"]:
     with asyncio.Runner() as runner:
         producer = runner.run(connect())
         try:
-            yield lambda calls: runner.run(producer.send(calls)) or 0
+            yield lambda calls: runner.run(producer.send(calls)) or Delivery()
         finally:
             runner.run(producer.close())

@@ -150,6 +150,8 @@ class Receipt:
     rejections: list[Rejection]
     repeats: Sequence[int] = field(default=(), repr=False, compare=False)
     """Where the duplicates were among the valid calls, in order."""
+    late: int | None = field(default=None, repr=False, compare=False)
+    """How many of the accepted calls were late, if that is known."""
 
     @property
     def rejected(self) -> int:

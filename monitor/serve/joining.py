@@ -72,11 +72,20 @@ def join(reports: Sequence[Report], settings: InputsSettings) -> tuple[Batch, li
 def split(
     receipt: Receipt, reports: Sequence[Report], is_joined: list[bool]
 ) -> list[Receipt | None]:
-    """Each joined report's own receipt."""
+    """Each joined report's own receipt. The engine does not say which calls were late."""
     sizes = [len(report.rows) for report in compress(reports, is_joined)]
     before = [bisect_left(receipt.repeats, edge) for edge in accumulate(sizes, initial=0)]
-    own = (Receipt(n - b + a, b - a, []) for n, (a, b) in zip(sizes, pairwise(before), strict=True))
+    own = (
+        Receipt(size - b + a, b - a, [], late=_late_among(size - b + a, receipt))
+        for size, (a, b) in zip(sizes, pairwise(before), strict=True)
+    )
     return [next(own) if joined else None for joined in is_joined]
+
+
+def _late_among(accepted: int, whole: Receipt) -> int | None:
+    if whole.late == 0 or accepted == whole.accepted:
+        return whole.late
+    return accepted if whole.late == whole.accepted else None
 
 
 def _doubtful(batch: Batch, owners: np.ndarray) -> list[int]:

@@ -558,6 +558,11 @@ components:
       properties:
         accepted: { type: integer }
         duplicates: { type: integer, description: "A cluster finds them later, and says 0 here." }
+        late:
+          type: [integer, "null"]
+          description: >-
+            The accepted calls that count only in totals, and raise no alerts. It is null in a
+            cluster, and may be for a small JSON request that was learned with others' calls.
         rejected: { type: integer }
         rejections:
           type: array

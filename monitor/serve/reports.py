@@ -31,6 +31,7 @@ def report_routes(backend: Backend, intake: Intake) -> web.RouteTableDef:
             {
                 "accepted": receipt.accepted,
                 "duplicates": receipt.duplicates,
+                "late": receipt.late,
                 "rejected": receipt.rejected,
                 "rejections": receipt.rejections[: records.LISTED_REJECTIONS],
                 "warnings": warnings,

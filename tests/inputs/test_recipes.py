@@ -121,6 +121,13 @@ def test_tail_reads_envoy_from_gzip_and_from_a_pipe_and_loses_nothing_to_an_outa
     assert counts(server, "host-packed:80", "host-piped:80") == [(3, 1), (3, 1)]
 
 
+def test_tail_says_that_its_lines_were_late(server):
+    tail, line = command("trustmon tail -", "--to", server.url), '{"service": "a", "ok": false%s}\n'
+    assert "late" not in run(tail, input=line % "" * 30).stderr
+    said = run(tail, input=line % ', "time": 1000' * 3).stderr
+    assert "raise no alerts" in said and "Sent 3 calls, 3 of them late" in said
+
+
 def test_the_rules_check_and_show_their_result(tmp_path):
     (tmp_path / "trustmon.toml").write_text(recipe("Rules", "toml"))
     (tmp_path / "access.log").write_text(envoy_log("a"))

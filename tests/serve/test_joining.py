@@ -66,6 +66,13 @@ def test_each_gets_the_duplicates_that_were_its_own():
     assert receipts == [Receipt(1, 1, []), None, Receipt(1, 0, []), Receipt(1, 2, [])]
 
 
+@pytest.mark.parametrize(("late", "own"), [(0, [0, 0]), (5, [2, 3]), (1, [None, None])])
+def test_none_is_told_of_late_calls_that_may_be_its_neighbours(late, own):
+    reports = [Report([GOOD] * size, 0, None) for size in (2, 3)]
+    receipts = joining.split(Receipt(5, 0, [], late=late), reports, [True, True])
+    assert [receipt.late for receipt in receipts] == own
+
+
 async def test_requests_share_a_batch_and_a_bad_one_gets_its_own_answer(empty, monkeypatch):
     submit, sizes = empty.backend.submit, []
 

@@ -58,6 +58,12 @@ async def test_a_request_sent_twice_counts_once_if_its_calls_have_ids(empty):
         assert (answer["accepted"], answer["duplicates"]) == expected
 
 
+async def test_the_answer_counts_the_late_calls(empty):
+    now, old = CALL, CALL | {"time": 1000}
+    for calls, late in [([now] * 30, 0), ([old, now], 1), ([old] * 100 + [now], 100)]:
+        assert (await (await empty.post("/v1/invocations", json=calls)).json())["late"] == late
+
+
 async def test_milliseconds_in_place_of_seconds_are_pointed_out(empty):
     rows = [CALL | {"response_time": 100 + i} for i in range(50)]
     answer = await (await empty.post("/v1/invocations", json=rows)).json()

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,18 +16,30 @@ from monitor.inputs.tail.follower import Follower, Lines
 from monitor.inputs.tail.parser import Parser
 from monitor.retries import Backoff, retry_blocking
 
-Send = Callable[[pa.RecordBatch], int]
-"""Returns once the calls are durable, with how many of them were refused."""
+
+class Delivery(NamedTuple):
+    """How many of the calls that were sent are known to have been refused, or taken as late."""
+
+    refused: int = 0
+    late: int = 0
+
+
+Send = Callable[[pa.RecordBatch], Delivery]
+"""Returns once the calls are durable."""
 
 _LOG = logging.getLogger(__name__)
 _LONGEST_PAUSE = 10.0
+_LATE = (
+    "the server holds calls that are over five minutes newer, so it took {} as late: "
+    "such calls count only in totals, and raise no alerts"
+)
 
 
 class Shipper:
     """Validates lines and sends their calls. `retry_seconds` is how long an outage may last."""
 
     def __init__(self, reader: FieldReader, send: Send, retry_seconds: float) -> None:
-        self.sent = self.rejected = 0
+        self.sent = self.rejected = self.late = 0
         self.skipped: Counter[str] = Counter()
         self._reader, self._send, self._retry_seconds = reader, send, retry_seconds
         self._said: Counter[str] = Counter()
@@ -46,11 +59,14 @@ class Shipper:
             for warning in batch.warnings:
                 self._say(warning[:20], warning)
             if len(batch.calls):
-                refused = self._deliver(_with_ids(as_reported(batch.calls), prefix, numbers))
+                refused, late = self._deliver(_with_ids(as_reported(batch.calls), prefix, numbers))
                 self.sent += len(batch.calls) - refused
                 self.rejected += refused
+                self.late += late
+                if late:
+                    self._say("late", _LATE.format(plural(self.late, "call")), False)
 
-    def _deliver(self, calls: pa.RecordBatch) -> int:
+    def _deliver(self, calls: pa.RecordBatch) -> Delivery:
         def warn(error: UnavailableError) -> None:
             self._say("outage", f"{error}; trying again")
 

@@ -20,7 +20,7 @@ def ship(*source, outages=0, **options):
         attempts.append(calls["id"].to_pylist())
         if len(attempts) <= outages:
             raise UnavailableError("away")
-        return 0
+        return shipper.Delivery()
 
     shipper.Shipper(FieldReader(InputsSettings(), FileOptions(**options)), send, 60).ship(source)
     return attempts
@@ -56,7 +56,7 @@ def test_a_table_is_followed_from_its_middle_by_the_header_of_each_file(tmp_path
     def follow():
         def send(calls):
             services.extend(calls["service"].to_pylist())
-            return 0
+            return shipper.Delivery()
 
         services = []
         shipping = shipper.Shipper(FieldReader(InputsSettings(), FileOptions()), send, 0)
