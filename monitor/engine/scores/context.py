@@ -161,11 +161,10 @@ def _forecast(
         )
         correction, hidden = forward(fleet.blend, features)
         own = base + scale * bounded(correction)
-        if is_trust:
-            own = sigmoid(clip(own, -LARGEST_LOGIT, LARGEST_LOGIT))
-        else:  # traits add up, even beyond all that calls have had
-            own = clip(own, fleet.least, fleet.most)
+        own = sigmoid(clip(own, -LARGEST_LOGIT, LARGEST_LOGIT)) if is_trust else own
         forecast += novelty * sigmoid(fleet.advantage + MOST_ADVANTAGE * newness) * (own - plain)
+        if not is_trust:  # traits add up, even beyond all that calls have had
+            forecast = clip(forecast, min(fleet.least, plain), max(fleet.most, plain))
         if is_lesson and novelty:
             error, plain_error, say = value - own, value - plain, voice * novelty * weight
             if is_trust:
