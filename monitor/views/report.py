@@ -47,10 +47,12 @@ def report_tables(
 ) -> Row:
     """The same, with the lists that may be long as Arrow tables."""
     period = _common_period(shards, start, end)
-    totals, incidents, unserved = (
-        pa.concat_tables(query(shard.engine, period, group) for shard in shards)
-        for query in (queries.totals, queries.incidents, queries.unserved)
+    only = services[0] if len(services) == 1 and "*" not in services[0] else None
+    totals, incidents = (
+        pa.concat_tables(query(shard.engine, period, group, only) for shard in shards)
+        for query in (queries.totals, queries.incidents)
     )
+    unserved = pa.concat_tables(queries.unserved(shard.engine, period, group) for shard in shards)
     if group is not None and not any(len(rows_of(shard.engine, group)) for shard in shards):
         names = list_standings(shards)["group"].to_pylist()
         raise NotFoundError(f"no call has named a group {group!r}{nearest(group, names)}")
