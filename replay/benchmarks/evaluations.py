@@ -12,6 +12,8 @@ from replay.datasets import synthetic, wsdream
 SHORT = {"seeds": 1, "runs": 1, "draws": 2, "steps": 100}
 """Options that shorten an evaluation. The large size takes only the first."""
 OF_ONE_SLICE = ("classifiers", "factorization", "networks")
+IN_REAL_TIME = "routing"
+"""Its length is set by its scenario, not by our speed."""
 
 
 def run(bench: Bench) -> Iterator[Result]:
@@ -23,6 +25,8 @@ def run(bench: Bench) -> Iterator[Result]:
     short = {"seeds": 1} if bench.size == "large" else SHORT
     group: Any = typer.main.get_group(app)
     for name, command in group.commands.items():
+        if name == IN_REAL_TIME:
+            continue
         takes = {parameter.name for parameter in command.params}
         words = [f"--{option}={value}" for option, value in short.items() if option in takes]
         path = [matrix if name in OF_ONE_SLICE else timed] if takes & {"path", "paths"} else []

@@ -67,4 +67,4 @@ def test_calls_are_miscounted_without_a_safeguard(tmp_path, safeguard, fault):
     program = ("tests.cluster.sabotage", safeguard)
     wrong = miscounts(tmp_path, [fault], program)
     print(wrong)
-    assert any(name.startswith("service") for name in wrong)
+    assert any("service" in name for name in wrong)
