@@ -1,8 +1,9 @@
 """From a batch of valid calls to records that point at rows, making room for new names."""
 
 import math
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from monitor.inputs.call_columns import NO_STATUS, CallColumns
 from monitor.inputs.calls import UNGROUPED
 
 # A run's records and the rows that it touches stay in the processor's cache between passes.
-RUN_LENGTH = 8192
+RUN_LENGTH = 16_384
 # A name's claim to its row grows with its calls up to here, and halves with each idle day.
 ESTABLISHED_CALLS = 1000
 IDLE_HALF_LIFE = 86_400.0
@@ -69,7 +70,7 @@ class Admission:
     def __init__(self, state: State, settle: Callable[[], None]) -> None:
         """`settle` waits for whatever else still works on the rows, before any move or go."""
         self.state, self._settle = state, settle
-        self._spaces: deque[np.ndarray] = deque(maxlen=MOST_UNDER_WAY)
+        self._spaces: dict[int, np.ndarray] = defaultdict(partial(np.empty, RUN_LENGTH, _OPAQUE))
         self._nameless = key_of("")[0]
         self._drop = state.bind(
             _drop_repeats, lambda: (state.ids.directory, state.ids["seen"], self._nameless)
@@ -100,28 +101,27 @@ class Admission:
 
     def runs(self, source: CallColumns) -> Iterator[tuple[np.ndarray, CallColumns]]:
         """Cut the calls into runs whose names all have rows."""
-        groups, start = self.state.groups, 0
+        groups, start, turn = self.state.groups, 0, 0
         if not groups.size:
             groups.texts["name"][groups.admit(key_of(UNGROUPED)[0])] = UNGROUPED
         while start < source.count:
             run = source.slice(start, start + RUN_LENGTH)
-            calls = _records(run, self._blanks(run.count))
+            calls = _records(run, self._blanks(run.count, turn))
             count, full = self._admit(calls, run)
             if count:
                 yield (calls[:count], run.slice(0, count)) if full else (calls, run)
             if full:
                 self._settle()
                 self._make_room(full)
-            start += count
+            start, turn = start + count, turn + 1
 
-    def _blanks(self, count: int) -> np.ndarray:
+    def _blanks(self, count: int, turn: int) -> np.ndarray:
         """A full run takes the memory of one that has ended, as fresh memory is slow to get."""
         if count < RUN_LENGTH:
             return np.frombuffer(_BLANK_BYTES * count, CALL)  # quicker as bytes
-        spaces = self._spaces
-        spaces.append(spaces[0] if len(spaces) == spaces.maxlen else np.empty(count, _OPAQUE))
-        spaces[-1][:] = _BLANK.view(_OPAQUE)
-        return spaces[-1].view(CALL)
+        space = self._spaces[turn % MOST_UNDER_WAY]
+        space[:] = _BLANK.view(_OPAQUE)
+        return space.view(CALL)
 
     def _admit(self, calls: np.ndarray, run: CallColumns) -> tuple[int, str | None]:
         """Point the calls at rows. Return how many fit, and the table that is full, if one is."""
