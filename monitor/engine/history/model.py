@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.engine.core.kernel import Record, loop, record, scramble, step
-from monitor.engine.core.prefetch import ahead, prefetch
+from monitor.engine.core.prefetch import prefetch, upcoming
 from monitor.engine.core.state import State
 from monitor.engine.history import archive, slots, targets
 from monitor.engine.history.archive import Archive
@@ -18,7 +18,6 @@ CELLS_A_SERVICE, FEWEST_CELLS, MOST_CELLS = 64, 1 << 14, 1 << 19
 # A call joins an open cell only if a small index still has that, by its row and some bits of its
 # hash. Else it opens another, which is quicker than a search, and filing adds the two up.
 _RECENT = 1 << 16
-_AHEAD = 16  # further than in other passes, as each call takes so little time
 
 
 class PeriodTotals(Model):
@@ -118,7 +117,7 @@ def _cells_of(
 ) -> None:
     """Write a cell for each call."""
     for position, call in enumerate(calls):
-        prefetch(services, ahead(calls, position, _AHEAD).service)
+        prefetch(services, upcoming(calls, position).service)
         cell, service = cells[position], services[call.service]
         cell.minute = minute = np.uint32(np.int64(call.stamp) // 60)
         if not service.serial:
@@ -142,7 +141,7 @@ def _count(
     """Add cells to the open ones until one finds no room. Return its position, and the new size."""
     for position in range(start, len(new)):
         cell = new[position]
-        prefetch(index, _hash(ahead(new, position, _AHEAD)) % _RECENT)
+        prefetch(index, _hash(upcoming(new, position)) % _RECENT)
         place = _hash(cell) % _RECENT
         row = index[place] % MOST_CELLS
         if index[place] == _entry(cell, row) and row < size and _is_same(cells[row], cell):
